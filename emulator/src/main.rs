@@ -1,0 +1,3 @@
+//! The `linarite` command.
+
+fn main() {}
