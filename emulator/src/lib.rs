@@ -1,1 +1,5 @@
 //! An Azure Queue Storage emulator.
+mod auth;
+mod queue;
+mod wire;
+pub use wire::Operation;

@@ -1,0 +1,113 @@
+//! Bearer tokens at Azurite's `basic` level: the claims are checked, the signature is not.
+
+use base64::prelude::*;
+use serde_json::Value;
+
+use super::{Request, Rules};
+use crate::{
+    queue::Timestamp,
+    wire::{Code, Error, Version},
+};
+
+/// Sent with every 401. SDKs answer it by fetching a token for this resource and trying again.
+pub(crate) const CHALLENGE: &str = "Bearer \
+    authorization_uri=https://login.microsoftonline.com/00000000-0000-0000-0000-000000000000/oauth2/authorize \
+    resource_id=https://storage.azure.com";
+
+/// The tenant in [`CHALLENGE`], and the id of a token that names none.
+const NIL_ID: &str = "00000000-0000-0000-0000-000000000000";
+const STORAGE_AUDIENCES: [&str; 2] =
+    ["https://storage.azure.com", "e406a681-f3d4-42a8-90b6-c2b029497af1"];
+const CLOUD_SUFFIXES: [&str; 4] =
+    ["core.windows.net", "core.chinacloudapi.cn", "core.usgovcloudapi.net", "core.cloudapi.de"];
+const ISSUERS: [&str; 4] = [
+    "https://sts.windows.net/",
+    "https://sts.microsoftonline.de/",
+    "https://sts.chinacloudapi.cn/",
+    "https://sts.windows-ppe.net/",
+];
+
+/// Whom a token is for.
+pub(crate) struct Identity {
+    pub(super) object_id: String,
+    pub(super) tenant_id: String,
+}
+
+pub(super) fn verify(
+    request: &Request<'_>,
+    account: &str,
+    rules: Rules,
+    token: &str,
+    now: Timestamp,
+) -> Result<Identity, Error> {
+    let challenges = request.version >= Version::BEARER_CHALLENGE;
+    let refuse = |older: Code, why: String| {
+        Error::denied(if challenges { Code::InvalidToken } else { older }, why)
+    };
+    if !rules.oauth {
+        let why = "Bearer tokens are off. Start the emulator with --oauth basic and HTTPS.";
+        return Err(refuse(Code::AuthenticationFailed, why.into()));
+    }
+    if !request.secure {
+        let why = "Bearer tokens need HTTPS. Start the emulator with --tls or --cert.";
+        return Err(Error::denied(Code::AuthenticationFailed, why));
+    }
+    if request.version < Version::BEARER {
+        let why = format!("Bearer tokens need x-ms-version {} or later.", Version::BEARER);
+        return Err(Error::denied(Code::AuthenticationFailed, why));
+    }
+    let claims = claims(token)
+        .ok_or_else(|| refuse(Code::InvalidAuthenticationInfo, "The token is not a JWT.".into()))?;
+    check(&claims, account, now).map_err(|why| refuse(Code::AuthenticationFailed, why))?;
+    let id = |name: &str| claims[name].as_str().unwrap_or(NIL_ID).to_owned();
+    Ok(Identity { object_id: id("oid"), tenant_id: id("tid") })
+}
+
+fn claims(token: &str) -> Option<Value> {
+    let [_, payload, _] = token.split('.').collect::<Vec<_>>()[..] else { return None };
+    let json = BASE64_URL_SAFE_NO_PAD.decode(payload.trim_end_matches('=')).ok()?;
+    serde_json::from_slice(&json).ok().filter(Value::is_object)
+}
+
+fn check(claims: &Value, account: &str, now: Timestamp) -> Result<(), String> {
+    let time = |name: &str| {
+        #[expect(clippy::cast_possible_truncation, reason = "the cast saturates")]
+        let millis = claims[name].as_f64().map(|seconds| (seconds * 1000.0) as i64);
+        let missing = || format!("Lifetime validation failed. The token has no '{name}' claim.");
+        millis.map(Timestamp::from_millis).ok_or_else(missing)
+    };
+    time("iat")?;
+    let (start, expiry) = (time("nbf")?, time("exp")?);
+    if now < start {
+        return Err(format!(
+            "Lifetime validation failed. The token is not valid before {}.",
+            start.http()
+        ));
+    }
+    if now > expiry {
+        return Err(format!("Lifetime validation failed. The token expired at {}.", expiry.http()));
+    }
+    let issuer = claims["iss"].as_str().unwrap_or("");
+    if !ISSUERS.iter().any(|known| issuer.starts_with(known)) {
+        return Err(format!(
+            "Issuer validation failed. Issuer did not match. The token has '{issuer:.200}'; \
+             expected {}TENANT/.",
+            ISSUERS[0]
+        ));
+    }
+    let is_ours = |audience: &str| {
+        let audience = audience.strip_suffix('/').unwrap_or(audience);
+        let suffix = audience.strip_prefix(&format!("https://{account}.queue."));
+        STORAGE_AUDIENCES.contains(&audience) || suffix.is_some_and(|s| CLOUD_SUFFIXES.contains(&s))
+    };
+    let audience = &claims["aud"];
+    let all = audience.as_array().map_or(std::slice::from_ref(audience), Vec::as_slice);
+    if !all.iter().filter_map(Value::as_str).any(is_ours) {
+        return Err(format!(
+            "Audience validation failed. Audience did not match. The token has {:.200}; expected {}.",
+            audience.to_string(),
+            STORAGE_AUDIENCES[0]
+        ));
+    }
+    Ok(())
+}

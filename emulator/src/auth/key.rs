@@ -1,0 +1,134 @@
+//! Account keys, which sign and verify but never show themselves.
+
+use std::{fmt, str::FromStr};
+
+use base64::prelude::*;
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+
+pub(crate) const DEVELOPMENT_ACCOUNT: &str = "devstoreaccount1";
+/// The published key that every Azure Storage SDK ships with.
+const PUBLIC_KEY: &str =
+    "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw==";
+
+#[derive(Clone)]
+pub(crate) struct Key {
+    base64: String,
+    /// Keyed once, which saves two of the six or so hash rounds of a signature.
+    mac: Hmac<Sha256>,
+}
+
+impl Key {
+    pub(crate) fn public() -> Self {
+        PUBLIC_KEY.parse().expect("the public key is base64")
+    }
+
+    pub(crate) fn is_public(&self) -> bool {
+        self.base64 == PUBLIC_KEY
+    }
+
+    /// The key in base64, for the few places that must hand it on or store it.
+    pub(crate) fn reveal(&self) -> &str {
+        &self.base64
+    }
+
+    pub(crate) fn sign(&self, text: &[u8]) -> String {
+        BASE64_STANDARD.encode(self.mac.clone().chain_update(text).finalize().into_bytes())
+    }
+
+    /// Compares in constant time.
+    pub(crate) fn signed(&self, text: &[u8], signature: &str) -> bool {
+        let mut bytes = [0; 33];
+        BASE64_STANDARD.decode_slice(signature, &mut bytes).is_ok_and(|length| {
+            self.mac.clone().chain_update(text).verify_slice(&bytes[..length]).is_ok()
+        })
+    }
+}
+
+impl FromStr for Key {
+    type Err = &'static str;
+
+    fn from_str(base64: &str) -> Result<Self, Self::Err> {
+        let bytes = BASE64_STANDARD.decode(base64).or(Err("the key is not valid base64"))?;
+        if bytes.is_empty() {
+            return Err("the key is empty");
+        }
+        let mac = Hmac::new_from_slice(&bytes).expect("HMAC takes a key of any length");
+        Ok(Self { base64: base64.into(), mac })
+    }
+}
+
+impl PartialEq for Key {
+    fn eq(&self, other: &Self) -> bool {
+        subtle::ConstantTimeEq::ct_eq(self.base64.as_bytes(), other.base64.as_bytes()).into()
+    }
+}
+
+impl fmt::Debug for Key {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(if self.is_public() { "Key(public)" } else { "Key(private)" })
+    }
+}
+
+/// An account's name and its one or two keys.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Credentials {
+    pub(crate) name: String,
+    pub(crate) keys: Vec<Key>,
+}
+
+impl Credentials {
+    pub(crate) fn development() -> Self {
+        Self { name: DEVELOPMENT_ACCOUNT.into(), keys: vec![Key::public()] }
+    }
+
+    /// Takes any name that fits in a URL, as Azurite does; Azure's own rule is narrower.
+    pub(crate) fn new(name: &str, keys: Vec<Key>) -> Result<Self, &'static str> {
+        let fits = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+        if !name.starts_with(|c: char| c.is_ascii_alphanumeric()) || !name.bytes().all(fits) {
+            Err(
+                "the account name must start with a letter or digit and hold only those, -, _ and .",
+            )
+        } else if name.ends_with("-secondary") {
+            Err("the account name must not end in -secondary")
+        } else {
+            Ok(Self { name: name.into(), keys })
+        }
+    }
+
+    /// Reads `name:key1[:key2];...`. Errors give an entry's number, as its text may be a key.
+    pub(crate) fn from_azurite_list(list: &str) -> Result<Vec<Self>, String> {
+        let read = |entry: &str| match entry.split(':').map(str::trim).collect::<Vec<_>>()[..] {
+            [name, ref keys @ ..] if (1..=2).contains(&keys.len()) => {
+                Self::new(name, keys.iter().map(|key| key.parse()).collect::<Result<_, _>>()?)
+            }
+            _ => Err("expected name:key or name:key1:key2"),
+        };
+        let entries = super::unquote(list).split(';').filter(|entry| !entry.trim().is_empty());
+        (entries.zip(1..))
+            .map(|(entry, number)| read(entry).map_err(|why| format!("entry {number}: {why}")))
+            .collect()
+    }
+
+    pub(crate) fn is_public(&self) -> bool {
+        self.keys.iter().all(Key::is_public)
+    }
+
+    /// The connection string for this account on the server at `origin`.
+    pub(crate) fn connection_string(&self, origin: &str) -> String {
+        self.spell(origin, self.keys[0].reveal())
+    }
+
+    /// The same with a placeholder for a private key, fit for a log or a page.
+    pub(crate) fn public_connection_string(&self, origin: &str) -> String {
+        self.spell(origin, if self.keys[0].is_public() { PUBLIC_KEY } else { "<your key>" })
+    }
+
+    fn spell(&self, origin: &str, key: &str) -> String {
+        let (name, scheme) = (&self.name, origin.split(':').next().unwrap_or(""));
+        format!(
+            "DefaultEndpointsProtocol={scheme};AccountName={name};AccountKey={key};\
+             QueueEndpoint={origin}/{name};"
+        )
+    }
+}

@@ -1,0 +1,274 @@
+//! The `SharedKey` and `SharedKeyLite` schemes, with the ways in which official SDKs stray.
+
+use std::{borrow::Cow, cmp::Ordering, time::Duration};
+
+use hyper::{HeaderMap, header};
+use itertools::Itertools;
+use percent_encoding::percent_decode_str;
+
+use super::{Credentials, Request};
+use crate::{
+    queue::Timestamp,
+    wire::{self, Code, Error, Query},
+};
+
+/// Azure's limit on the age of a signed request.
+const MAX_SKEW: Duration = Duration::from_mins(15);
+
+/// One way in which a client's string to sign differs from Azure's documentation.
+#[derive(Clone, Copy, PartialEq)]
+enum Quirk {
+    /// Rust 0.21, and older Go and Java.
+    HeadersInByteOrder,
+    /// Some .NET 12.x.
+    HeadersIgnoringSymbols,
+    /// The documentation folds blanks within a value, though no known SDK does.
+    FoldedBlanks,
+    /// JavaScript.
+    LanguageBeforeEncoding,
+    /// Python, JavaScript and Rust 0.21 sign `Date` beside `x-ms-date`.
+    DateSigned,
+    /// Versions up to 2014-02-14.
+    ZeroLengthSigned,
+    /// JavaScript drops a parameter that is empty or holds a bare `=`.
+    OddParametersDropped,
+    /// Python and JavaScript.
+    PlusKept,
+    /// The legacy .NET SDK.
+    SecondaryStripped,
+}
+
+const QUIRKS: [Quirk; 9] = [
+    Quirk::HeadersInByteOrder,
+    Quirk::HeadersIgnoringSymbols,
+    Quirk::FoldedBlanks,
+    Quirk::LanguageBeforeEncoding,
+    Quirk::DateSigned,
+    Quirk::ZeroLengthSigned,
+    Quirk::OddParametersDropped,
+    Quirk::PlusKept,
+    Quirk::SecondaryStripped,
+];
+
+/// What a `SharedKey` signature covers.
+pub(crate) struct Signed<'a> {
+    pub(crate) lite: bool,
+    pub(crate) account: &'a str,
+    pub(crate) method: &'a str,
+    /// Still percent-encoded.
+    pub(crate) path: &'a str,
+    pub(crate) query: &'a Query<'a>,
+    pub(crate) headers: &'a HeaderMap,
+}
+
+impl Signed<'_> {
+    pub(crate) fn string_to_sign(&self) -> Vec<u8> {
+        self.spell(&[])
+    }
+
+    fn spell(&self, quirks: &[Quirk]) -> Vec<u8> {
+        let mut text = Vec::with_capacity(512);
+        text.extend_from_slice(self.method.as_bytes());
+        text.push(b'\n');
+        self.spell_headers(&mut text, quirks);
+        text.push(b'/');
+        text.extend_from_slice(self.account.as_bytes());
+        if quirks.contains(&Quirk::SecondaryStripped) {
+            let secondary = format!("/{}-secondary", self.account);
+            text.extend(self.path.replacen(&secondary, &format!("/{}", self.account), 1).bytes());
+        } else {
+            text.extend_from_slice(self.path.as_bytes());
+        }
+        if !self.lite {
+            self.spell_query(&mut text, quirks);
+        } else if let Some(comp) = self.query.get("comp") {
+            text.extend(format!("?comp={comp}").bytes());
+        }
+        text
+    }
+
+    fn spell_headers(&self, text: &mut Vec<u8>, quirks: &[Quirk]) {
+        const LENGTH: usize = 2;
+        const MD5: usize = 3;
+        const DATE: usize = 5;
+        let mut standard: [&[u8]; 11] = [b""; 11];
+        let mut custom = Vec::with_capacity(self.headers.len());
+        for (name, value) in self.headers {
+            let slot = match name.as_str() {
+                "content-encoding" => 0,
+                "content-language" => 1,
+                "content-length" => LENGTH,
+                "content-md5" => MD5,
+                "content-type" => 4,
+                "date" => DATE,
+                "if-modified-since" => 6,
+                "if-match" => 7,
+                "if-none-match" => 8,
+                "if-unmodified-since" => 9,
+                "range" => 10,
+                name => {
+                    custom.extend(name.strip_prefix("x-ms-").map(|name| (name, value.as_bytes())));
+                    continue;
+                }
+            };
+            standard[slot] = value.as_bytes();
+        }
+        if standard[LENGTH] == b"0" && !quirks.contains(&Quirk::ZeroLengthSigned) {
+            standard[LENGTH] = b"";
+        }
+        if custom.iter().any(|(name, _)| *name == "date") && !quirks.contains(&Quirk::DateSigned) {
+            standard[DATE] = b"";
+        }
+        if quirks.contains(&Quirk::LanguageBeforeEncoding) {
+            standard.swap(0, 1);
+        }
+        for value in if self.lite { &standard[MD5..=DATE] } else { &standard } {
+            text.extend_from_slice(value);
+            text.push(b'\n');
+        }
+
+        if quirks.contains(&Quirk::HeadersInByteOrder) {
+            custom.sort_by_key(|(name, _)| *name);
+        } else if quirks.contains(&Quirk::HeadersIgnoringSymbols) {
+            custom.sort_by_key(|(name, _)| name.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
+        } else {
+            custom.sort_by(|(left, _), (right, _)| collate(left, right));
+        }
+        for (index, &(name, value)) in custom.iter().enumerate() {
+            if index > 0 && custom[index - 1].0 == name {
+                text.pop();
+                text.push(b',');
+            } else {
+                text.extend_from_slice(b"x-ms-");
+                text.extend_from_slice(name.as_bytes());
+                text.push(b':');
+            }
+            if quirks.contains(&Quirk::FoldedBlanks) {
+                text.extend(String::from_utf8_lossy(value).split_whitespace().join(" ").bytes());
+            } else {
+                text.extend_from_slice(value);
+            }
+            text.push(b'\n');
+        }
+    }
+
+    fn spell_query(&self, text: &mut Vec<u8>, quirks: &[Quirk]) {
+        let mut pairs = Vec::with_capacity(self.query.pairs().len());
+        for pair in self.query.pairs() {
+            let raw_value = || pair.raw.split_once('=').map_or("", |(_, value)| value);
+            if quirks.contains(&Quirk::OddParametersDropped)
+                && (pair.value.is_empty() || raw_value().contains('='))
+            {
+                continue;
+            }
+            let value = if quirks.contains(&Quirk::PlusKept) {
+                percent_decode_str(raw_value()).decode_utf8_lossy()
+            } else {
+                Cow::Borrowed(&*pair.value)
+            };
+            pairs.push((&*pair.name, value));
+        }
+        pairs.sort_unstable();
+        for (index, (name, value)) in pairs.iter().enumerate() {
+            if index > 0 && pairs[index - 1].0 == *name {
+                text.push(b',');
+            } else {
+                text.push(b'\n');
+                text.extend_from_slice(name.as_bytes());
+                text.push(b':');
+            }
+            text.extend_from_slice(value.as_bytes());
+        }
+    }
+}
+
+/// Orders header names as Azure does, by Windows' en-US collation: symbols, digits, letters,
+/// with hyphens and apostrophes only breaking ties.
+fn collate(left: &str, right: &str) -> Ordering {
+    fn skipped(byte: u8) -> bool {
+        byte == b'-' || byte == b'\''
+    }
+    fn ranks(name: &str) -> impl Iterator<Item = usize> {
+        let symbol = |byte| b"!#$%&*.^_`|~+".iter().position(|&symbol| symbol == byte);
+        let kept = name.bytes().filter(|&byte| !skipped(byte));
+        kept.map(
+            move |byte| {
+                if byte.is_ascii_alphanumeric() { byte.into() } else { symbol(byte).unwrap_or(0) }
+            },
+        )
+    }
+    (ranks(left).cmp(ranks(right)))
+        .then_with(|| left.bytes().map(skipped).cmp(right.bytes().map(skipped)))
+        .then_with(|| left.cmp(right))
+}
+
+/// `credential` is what follows the scheme in the header: `ACCOUNT:SIGNATURE`.
+pub(super) fn verify(
+    request: &Request<'_>,
+    account: &Credentials,
+    lite: bool,
+    credential: &str,
+) -> Result<(), Error> {
+    let Some((name, signature)) = credential.split_once(':') else {
+        let why = "The Authorization header must be 'SharedKey ACCOUNT:SIGNATURE'.";
+        return Err(Error::denied(Code::InvalidAuthenticationInfo, why));
+    };
+    if name != account.name {
+        let why =
+            format!("The request is signed as {name:.64}, but its URL names {}.", account.name);
+        return Err(Error::denied(Code::AuthenticationFailed, why));
+    }
+    let (head, query) = (request.head, request.query);
+    let (method, path, headers) = (head.method.as_str(), head.uri.path(), &head.headers);
+    let signed = Signed { lite, account: name, method, path, query, headers };
+    let matches = |text: &[u8]| account.keys.iter().any(|key| key.signed(text, signature));
+    let text = signed.string_to_sign();
+    if matches(&text) {
+        return Ok(());
+    }
+    let telling = QUIRKS.into_iter().filter(|&quirk| signed.spell(&[quirk]) != text);
+    if telling.powerset().skip(1).any(|quirks| matches(&signed.spell(&quirks))) {
+        return Ok(());
+    }
+    let used =
+        format!("Server used following string to sign: '{}'.", String::from_utf8_lossy(&text));
+    let detail = format!(
+        "The MAC signature found in the HTTP request '{signature}' is not the same as any \
+         computed signature. {used}"
+    );
+    let why = format!("The signature matches no key of the account. {used}");
+    Err(Error::new(Code::AuthenticationFailed, why).with("AuthenticationErrorDetail", detail))
+}
+
+/// A date is required, but only strict mode looks at it, because tests freeze clocks.
+pub(super) fn check_date(headers: &HeaderMap, strict_at: Option<Timestamp>) -> Result<(), Error> {
+    const X_MS_DATE: header::HeaderName = header::HeaderName::from_static("x-ms-date");
+    let refuse = |why: String| Err(Error::denied(Code::AuthenticationFailed, why));
+    let Some(text) =
+        wire::header(headers, X_MS_DATE).or_else(|| wire::header(headers, header::DATE))
+    else {
+        return refuse("Request date header not specified".into());
+    };
+    let Some(now) = strict_at else { return Ok(()) };
+    match Timestamp::parse_http(text) {
+        None => refuse(format!("The Date header in the request is incorrect: '{text}'")),
+        Some(date) if date < now - MAX_SKEW => {
+            refuse(format!("Request date header too old: '{text}'"))
+        }
+        Some(date) if date > now + MAX_SKEW => {
+            refuse(format!("Request date header too new: '{text}'"))
+        }
+        Some(_) => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn header_names_sort_as_on_azure() {
+        let sorted = "_a a a- a.b a_ a_1 a_b a0 a1 a2_ aa a-a ab ab- a-b b";
+        assert_eq!(sorted.rsplit(' ').sorted_by(|a, b| collate(a, b)).join(" "), sorted);
+    }
+}

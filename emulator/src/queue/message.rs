@@ -1,0 +1,121 @@
+//! One message, its pop receipt, and the limits on its text and times.
+
+use std::time::Duration;
+
+use base64::prelude::*;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::Timestamp;
+
+/// Azure's limit, in UTF-8 bytes after XML unescaping.
+pub(crate) const MAX_TEXT_BYTES: usize = 64 * 1024;
+/// The most messages that one Get or Peek returns.
+pub(crate) const MAX_BATCH: usize = 32;
+pub(crate) const MAX_VISIBILITY: Duration = Duration::from_hours(7 * 24);
+pub(crate) const DEFAULT_TTL: Duration = Duration::from_hours(7 * 24);
+/// A lifetime that ends at [`Timestamp::NEVER`] from any start.
+pub(crate) const ENDLESS_TTL: Duration = Duration::MAX;
+/// What a message costs in memory beside its text: the record and its three index entries.
+const OVERHEAD_BYTES: usize = 170;
+
+/// A message's number of arrival within its queue.
+pub(crate) type Seq = u64;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Message {
+    pub(crate) id: Uuid,
+    pub(crate) text: Box<str>,
+    pub(crate) inserted_at: Timestamp,
+    pub(crate) expires_at: Timestamp,
+    pub(crate) lease: Lease,
+}
+
+/// The part of a message that Get and Update replace.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Lease {
+    pub(crate) visible_at: Timestamp,
+    pub(crate) nonce: u32,
+    pub(crate) dequeue_count: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum State {
+    Ready,
+    /// Hidden, and never received.
+    Delayed,
+    /// Hidden, and received before.
+    Leased,
+}
+
+impl Lease {
+    pub(crate) fn state(&self, now: Timestamp) -> State {
+        if self.visible_at <= now { State::Ready } else { self.hidden_state() }
+    }
+
+    pub(super) fn hidden_state(&self) -> State {
+        if self.dequeue_count == 0 { State::Delayed } else { State::Leased }
+    }
+}
+
+impl Message {
+    pub(crate) fn new(
+        text: Box<str>,
+        delay: Duration,
+        ttl: Duration,
+        now: Timestamp,
+        random: &mut fastrand::Rng,
+    ) -> Self {
+        let id = random_uuid(random);
+        let lease = Lease { visible_at: now + delay, nonce: random.u32(..), dequeue_count: 0 };
+        Self { id, text, inserted_at: now, expires_at: now + ttl, lease }
+    }
+
+    pub(crate) fn footprint(&self) -> usize {
+        self.text.len() + OVERHEAD_BYTES
+    }
+}
+
+/// A version 4 UUID. Ids are no secrets, so the fast generator will do.
+pub(crate) fn random_uuid(random: &mut fastrand::Rng) -> Uuid {
+    uuid::Builder::from_random_bytes(random.u128(..).to_le_bytes()).into_uuid()
+}
+
+/// The offset of the first character that XML 1.0 cannot carry.
+pub(crate) fn forbidden_char(text: &str) -> Option<usize> {
+    // A branch-free pass clears most texts; 0xEF starts U+FFFE and U+FFFF.
+    if !text.bytes().fold(false, |suspect, byte| suspect | (byte < b' ') | (byte == 0xEF)) {
+        return None;
+    }
+    text.find(|c| matches!(c, '\0'..='\x08' | '\x0B' | '\x0C' | '\x0E'..='\x1F' | '\u{FFFE}' | '\u{FFFF}'))
+}
+
+/// Names the message by `seq`, so that Update and Delete need no index by id.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Receipt {
+    pub(crate) seq: Seq,
+    pub(crate) nonce: u32,
+}
+
+impl Receipt {
+    /// Gives a receipt the length and the look of Azure's.
+    const PREFIX: [u8; 8] = [2, 0, 0, 0, 3, 0, 0, 0];
+
+    pub(crate) fn encode(self) -> [u8; 28] {
+        let mut bytes = [0; 20];
+        bytes[..8].copy_from_slice(&Self::PREFIX);
+        bytes[8..16].copy_from_slice(&self.seq.to_le_bytes());
+        bytes[16..].copy_from_slice(&self.nonce.to_le_bytes());
+        let mut text = [0; 28];
+        BASE64_STANDARD.encode_slice(bytes, &mut text).expect("20 bytes take 28 characters");
+        text
+    }
+
+    /// Reads the decoded bytes of a receipt, if it is one of ours.
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let (seq, nonce) = bytes.strip_prefix(&Self::PREFIX)?.split_first_chunk()?;
+        let nonce = u32::from_le_bytes(nonce.try_into().ok()?);
+        Some(Self { seq: Seq::from_le_bytes(*seq), nonce })
+    }
+}

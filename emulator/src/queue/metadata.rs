@@ -1,0 +1,94 @@
+//! A queue's metadata: names keep their case and compare without it.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize, Serializer};
+
+/// Azure's limit on all names and values together.
+const MAX_BYTES: usize = 8 * 1024;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "BTreeMap<String, String>")]
+pub(crate) struct Metadata(Vec<(String, String)>);
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum BadMetadata {
+    #[error("a metadata name is empty")]
+    EmptyName { value: String },
+    #[error("the metadata name {0:?} must be letters, digits and _, and not start with a digit")]
+    Name(String),
+    #[error("the value of metadata {0:?} must be printable ASCII")]
+    Value(String),
+    #[error("the metadata name {0:?} is given twice")]
+    Duplicate(String),
+    #[error("the metadata has {0} bytes; the limit is {MAX_BYTES}")]
+    TooLarge(usize),
+}
+
+impl Metadata {
+    pub(crate) fn new(pairs: Vec<(String, String)>) -> Result<Self, BadMetadata> {
+        for (name, value) in &pairs {
+            if name.is_empty() {
+                return Err(BadMetadata::EmptyName { value: value.clone() });
+            }
+            if !Self::is_name(name) {
+                return Err(BadMetadata::Name(name.clone()));
+            }
+            if !value.bytes().all(|byte| matches!(byte, b'\t' | b' '..=b'~')) {
+                return Err(BadMetadata::Value(name.clone()));
+            }
+        }
+        if let Some((name, _)) = pairs.iter().duplicates_by(|(name, _)| name.to_lowercase()).next()
+        {
+            return Err(BadMetadata::Duplicate(name.clone()));
+        }
+        let metadata = Self(pairs);
+        match metadata.bytes() {
+            ..=MAX_BYTES => Ok(metadata),
+            bytes => Err(BadMetadata::TooLarge(bytes)),
+        }
+    }
+
+    /// Takes pairs that were accepted earlier, perhaps under other rules.
+    pub(crate) fn from_stored(pairs: Vec<(String, String)>) -> Self {
+        Self(pairs)
+    }
+
+    pub(crate) fn is_name(name: &str) -> bool {
+        name.bytes().next().is_some_and(|first| !first.is_ascii_digit())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    }
+
+    pub(crate) fn pairs(&self) -> &[(String, String)] {
+        &self.0
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.iter().map(|(name, value)| name.len() + value.len()).sum()
+    }
+}
+
+impl PartialEq for Metadata {
+    fn eq(&self, other: &Self) -> bool {
+        let has = |(name, value): &(String, String)| {
+            other.0.iter().any(|pair| pair.0.eq_ignore_ascii_case(name) && pair.1 == *value)
+        };
+        self.0.len() == other.0.len() && self.0.iter().all(has)
+    }
+}
+
+impl TryFrom<BTreeMap<String, String>> for Metadata {
+    type Error = BadMetadata;
+
+    fn try_from(pairs: BTreeMap<String, String>) -> Result<Self, BadMetadata> {
+        Self::new(pairs.into_iter().collect())
+    }
+}
+
+impl Serialize for Metadata {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let sorted = self.0.iter().sorted();
+        serializer.collect_map(sorted.map(|(name, value)| (name, value)))
+    }
+}

@@ -1,0 +1,262 @@
+//! One queue's state and the changes to it. Time and randomness are arguments.
+
+mod message;
+mod metadata;
+mod name;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod timestamp;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem,
+    ops::Bound::{Excluded, Unbounded},
+    time::Duration,
+};
+
+use itertools::Itertools;
+use uuid::Uuid;
+
+pub(crate) use self::{
+    message::{
+        DEFAULT_TTL, ENDLESS_TTL, Lease, MAX_BATCH, MAX_TEXT_BYTES, MAX_VISIBILITY, Message,
+        Receipt, Seq, State, forbidden_char, random_uuid,
+    },
+    metadata::{BadMetadata, Metadata},
+    name::{BadName, QueueName},
+    settings::{CorsRule, Logging, Metrics, Policy, ServiceProperties, entries},
+    timestamp::Timestamp,
+};
+
+/// How many messages one lock hold may expire or recount; a million at once take a second.
+pub(crate) const STEP: usize = 1024;
+/// What an empty queue costs, with room for its policies.
+const QUEUE_OVERHEAD_BYTES: usize = 1024;
+
+/// A place in delivery order: by time of becoming visible, then by arrival.
+pub(crate) type Position = (Timestamp, Seq);
+
+/// A result, never a command or an increment, so that applying it again does no harm.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Change {
+    Put { seq: Seq, message: Box<Message> },
+    Lease { seq: Seq, lease: Lease, text: Option<Box<str>> },
+    Delete { seq: Seq },
+    Clear,
+    Metadata(Metadata),
+    Policies(Vec<Policy>),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
+pub(crate) struct Counts {
+    pub(crate) ready: usize,
+    pub(crate) delayed: usize,
+    pub(crate) leased: usize,
+}
+
+/// The messages and their indexes.
+#[derive(Default)]
+pub(crate) struct Contents {
+    /// Boxed, because a tree filled in order leaves its nodes half empty.
+    messages: BTreeMap<Seq, Box<Message>>,
+    /// One set for each [`State`]. A message that falls due stays in its hidden set until
+    /// [`Queue::counts`] moves it, so readers merge the three and never wait for that.
+    schedule: [BTreeSet<Position>; 3],
+    /// Leaves out the messages that never expire.
+    expiry: BTreeSet<(Timestamp, Seq)>,
+    bytes: usize,
+}
+
+impl Contents {
+    pub(crate) fn len(&self) -> usize {
+        self.messages.len()
+    }
+
+    fn insert(&mut self, seq: Seq, message: Box<Message>, now: Timestamp) {
+        self.schedule[message.lease.state(now) as usize].insert((message.lease.visible_at, seq));
+        if message.expires_at != Timestamp::NEVER {
+            self.expiry.insert((message.expires_at, seq));
+        }
+        self.bytes += message.footprint();
+        self.messages.insert(seq, message);
+    }
+
+    fn remove(&mut self, seq: Seq) {
+        if let Some(message) = self.messages.remove(&seq) {
+            unschedule(&mut self.schedule, seq, &message.lease);
+            self.expiry.remove(&(message.expires_at, seq));
+            self.bytes -= message.footprint();
+        }
+    }
+}
+
+fn unschedule(schedule: &mut [BTreeSet<Position>; 3], seq: Seq, lease: &Lease) {
+    let position = (lease.visible_at, seq);
+    if !schedule[lease.hidden_state() as usize].remove(&position) {
+        schedule[State::Ready as usize].remove(&position);
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Queue {
+    metadata: Metadata,
+    policies: Vec<Policy>,
+    contents: Contents,
+    next_seq: Seq,
+    now: Timestamp,
+}
+
+impl Queue {
+    pub(crate) fn new(metadata: Metadata, policies: Vec<Policy>) -> Self {
+        Self { metadata, policies, ..Self::default() }
+    }
+
+    pub(crate) fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    pub(crate) fn policies(&self) -> &[Policy] {
+        &self.policies
+    }
+
+    /// The number of messages; exact once [`Self::expire`] has caught up.
+    pub(crate) fn len(&self) -> usize {
+        self.contents.len()
+    }
+
+    /// An estimate of the memory that the queue holds.
+    pub(crate) fn footprint(&self) -> usize {
+        QUEUE_OVERHEAD_BYTES + self.metadata.bytes() + self.contents.bytes
+    }
+
+    pub(crate) fn next_seq(&self) -> Seq {
+        self.next_seq
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    /// Tells the queue the time. It never goes back, or a new message could overtake older ones.
+    pub(crate) fn advance_to(&mut self, now: Timestamp) {
+        self.now = self.now.max(now);
+    }
+
+    /// Drops up to [`STEP`] expired messages, and returns whether that was all of them.
+    pub(crate) fn expire(&mut self) -> bool {
+        for _ in 0..STEP {
+            match self.contents.expiry.first() {
+                Some(&(expires_at, seq)) if expires_at <= self.now => self.contents.remove(seq),
+                _ => return true,
+            }
+        }
+        false
+    }
+
+    /// Counts by state, or returns `None` after [`STEP`] messages' worth of work towards that.
+    pub(crate) fn counts(&mut self) -> Option<Counts> {
+        let [ready, delayed, leased] = &mut self.contents.schedule;
+        let mut budget = STEP;
+        for hidden in [&mut *delayed, &mut *leased] {
+            while hidden.first().is_some_and(|&(visible_at, _)| visible_at <= self.now) {
+                budget = budget.checked_sub(1)?;
+                ready.extend(hidden.pop_first());
+            }
+        }
+        Some(Counts { ready: ready.len(), delayed: delayed.len(), leased: leased.len() })
+    }
+
+    pub(crate) fn get(&self, seq: Seq) -> Option<&Message> {
+        self.contents.messages.get(&seq).map(Box::as_ref)
+    }
+
+    /// The messages from `first` on, in order of arrival.
+    pub(crate) fn by_arrival(&self, first: Seq) -> impl Iterator<Item = (Seq, &Message)> {
+        self.contents.messages.range(first..).map(|(&seq, message)| (seq, &**message))
+    }
+
+    /// The positions behind `after` in delivery order, of all messages or those in one state.
+    pub(crate) fn positions(
+        &self,
+        after: Option<Position>,
+        state: Option<State>,
+    ) -> impl Iterator<Item = Position> {
+        let now = self.now;
+        let start = match state {
+            None | Some(State::Ready) => after,
+            Some(_) => after.max(Some((now, Seq::MAX))),
+        };
+        let set = move |of: State| {
+            let wanted = state.is_none_or(|state| state == of || state == State::Ready);
+            let set = &self.contents.schedule[of as usize];
+            let range = set.range((start.map_or(Unbounded, Excluded), Unbounded));
+            range.copied().take(if wanted { usize::MAX } else { 0 })
+        };
+        let merged = set(State::Ready).merge(set(State::Delayed)).merge(set(State::Leased));
+        merged.take_while(move |&(visible_at, _)| state != Some(State::Ready) || visible_at <= now)
+    }
+
+    /// The visible messages in delivery order; exact once [`Self::expire`] has caught up.
+    pub(crate) fn visible(&self) -> impl Iterator<Item = (Seq, &Message)> {
+        let positions = self.positions(None, Some(State::Ready));
+        positions.map(|(_, seq)| (seq, &*self.contents.messages[&seq]))
+    }
+
+    /// The message that `receipt` is the newest receipt of. It holds after its timeout, until
+    /// someone else receives or updates the message.
+    pub(crate) fn held_by(&self, id: Uuid, receipt: Receipt) -> Option<&Message> {
+        self.get(receipt.seq).filter(|message| {
+            message.id == id
+                && message.lease.nonce == receipt.nonce
+                && message.expires_at > self.now
+        })
+    }
+
+    /// The lease that follows `old`, for Update (`receptions` 0) or Get (1).
+    pub(crate) fn plan_lease(
+        &self,
+        old: &Lease,
+        timeout: Duration,
+        receptions: u32,
+        random: &mut fastrand::Rng,
+    ) -> Lease {
+        Lease {
+            visible_at: self.now + timeout,
+            // Never the same twice in a row, so the old receipt is sure to be dead.
+            nonce: old.nonce.wrapping_add(random.u32(1..)),
+            dequeue_count: old.dequeue_count.saturating_add(receptions),
+        }
+    }
+
+    /// Applies a change, skipping one to a message that is gone. After Clear, returns the old
+    /// contents, which may take long to free.
+    pub(crate) fn apply(&mut self, change: Change) -> Option<Contents> {
+        match change {
+            Change::Put { seq, message } => {
+                if seq < self.next_seq {
+                    self.contents.remove(seq);
+                }
+                self.next_seq = self.next_seq.max(seq + 1);
+                self.advance_to(message.inserted_at);
+                self.contents.insert(seq, message, self.now);
+            }
+            Change::Lease { seq, lease, text } => {
+                let Contents { messages, schedule, bytes, .. } = &mut self.contents;
+                let message = messages.get_mut(&seq)?;
+                unschedule(schedule, seq, &message.lease);
+                schedule[lease.state(self.now) as usize].insert((lease.visible_at, seq));
+                message.lease = lease;
+                if let Some(text) = text {
+                    *bytes = *bytes + text.len() - message.text.len();
+                    message.text = text;
+                }
+            }
+            Change::Delete { seq } => self.contents.remove(seq),
+            Change::Clear => return Some(mem::take(&mut self.contents)),
+            Change::Metadata(metadata) => self.metadata = metadata,
+            Change::Policies(policies) => self.policies = policies,
+        }
+        None
+    }
+}
