@@ -1,5 +1,40 @@
-//! An Azure Queue Storage emulator.
+//! An Azure Queue Storage emulator that a test can start, steer and throw away.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use linarite::{Emulator, Fault, FaultCode, Operation};
+//!
+//! let emulator = Emulator::builder().queue("orders").start()?;
+//! // Hand this to the code under test.
+//! assert!(emulator.connection_string().contains(emulator.url()));
+//!
+//! // The next two puts fail with a 503, and a 30-second lease is over at once.
+//! emulator.add_fault(Fault::error(FaultCode::ServerBusy).operation(Operation::PutMessage).times(2))?;
+//! emulator.advance(Duration::from_secs(31))?;
+//! emulator.reset()?;
+//! # Ok::<(), linarite::Error>(())
+//! ```
+
+mod activity;
 mod auth;
+mod body;
+mod cli;
+mod clock;
+mod control;
+mod disk;
+mod engine;
+mod faults;
 mod queue;
+mod seed;
+mod server;
+mod service;
 mod wire;
-pub use wire::Operation;
+
+#[doc(hidden)]
+pub use crate::cli::main;
+pub use crate::{
+    faults::{Fault, FaultCode},
+    server::{Builder, Emulator, Error},
+    wire::Operation,
+};

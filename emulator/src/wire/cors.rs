@@ -75,16 +75,16 @@ pub(crate) fn preflight(rules: &[CorsRule], request: &HeaderMap) -> Result<Heade
 pub(crate) fn decorate(
     rules: &[CorsRule],
     method: &Method,
-    request: &HeaderMap,
+    origin: Option<&HeaderValue>,
     response: &mut HeaderMap,
 ) {
     if rules.is_empty() {
         return;
     }
-    let origin = request.get(name::ORIGIN);
     let cacheable = method == Method::GET || method == Method::HEAD;
-    let rule = matching_rule(rules, header(request, name::ORIGIN), method.as_str())
-        .filter(|_| origin.is_some() || cacheable);
+    let rule =
+        matching_rule(rules, origin.and_then(|origin| origin.to_str().ok()), method.as_str())
+            .filter(|_| origin.is_some() || cacheable);
     if let Some(rule) = rule {
         // hyper adds `date` after this.
         let names = response.keys().map(name::HeaderName::as_str).chain(["date"]);

@@ -13,7 +13,7 @@ pub(crate) mod xml;
 pub use self::route::Operation;
 pub(crate) use self::{
     error::{Code, Error},
-    query::Query,
+    query::{Query, without_signature},
     route::{Address, Route},
     version::Version,
 };

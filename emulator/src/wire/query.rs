@@ -47,3 +47,9 @@ impl<'a> Query<'a> {
         shown.join("&")
     }
 }
+
+/// Cuts a path short of any SAS signature, which a client that garbles the `?` leaves in it.
+pub(crate) fn without_signature(path: &str) -> &str {
+    let signature = ["sig=", "sig%3"].into_iter().filter_map(|start| path.find(start)).min();
+    &path[..signature.unwrap_or(path.len())]
+}

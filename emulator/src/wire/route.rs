@@ -6,7 +6,7 @@ use hyper::Method;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Error, Query, params};
+use super::{Code, Error, Query, params, without_signature};
 use crate::queue::QueueName;
 
 /// An operation of the Azure Queue REST API, under Azure's name for it.
@@ -113,6 +113,12 @@ impl<'a> Route<'a> {
     ) -> Result<Self, Error> {
         let decode = |segment| percent_decode_str(segment).decode_utf8_lossy();
         let resource = resource.strip_prefix('/').unwrap_or(resource);
+        if resource.contains(['=', '%']) && without_signature(resource) != resource {
+            return Err(Error::explained(
+                Code::InvalidUri,
+                "a SAS belongs in the query, behind a plain ?",
+            ));
+        }
         let mut segments = resource.split_terminator('/');
         let [queue, messages, id, excess] = [(); 4].map(|()| segments.next());
         let queue = queue.map(|name| decode(name).parse::<QueueName>());

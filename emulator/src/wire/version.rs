@@ -6,6 +6,7 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Version(u32);
 
+#[expect(clippy::inconsistent_digit_grouping, reason = "the groups are year, month and day")]
 impl Version {
     pub(crate) const SERVICE_SAS: Self = Self(2012_02_12);
     pub(crate) const SAS_NAMES_SERVICE: Self = Self(2015_02_21);

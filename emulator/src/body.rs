@@ -1,0 +1,48 @@
+//! Request and response bodies, for both the Azure endpoint and the control API.
+
+use bytes::{Bytes, BytesMut};
+use futures_util::{Stream, StreamExt};
+use http_body_util::{BodyExt, Either, Full, StreamBody, combinators::UnsyncBoxBody};
+use hyper::body::{Body as _, Frame, Incoming};
+
+/// Room for the largest message with every character escaped.
+pub(crate) const MAX_BODY_BYTES: usize = 512 * 1024;
+
+pub(crate) type Body = Either<Full<Bytes>, UnsyncBoxBody<Bytes, std::convert::Infallible>>;
+
+pub(crate) fn whole(bytes: impl Into<Bytes>) -> Body {
+    Either::Left(Full::new(bytes.into()))
+}
+
+pub(crate) fn streamed(chunks: impl Stream<Item = Vec<u8>> + Send + 'static) -> Body {
+    Either::Right(StreamBody::new(chunks.map(|chunk| Ok(Frame::data(chunk.into())))).boxed_unsync())
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum BadBody {
+    #[error("the request body is over the limit of {MAX_BODY_BYTES} bytes")]
+    TooLarge,
+    #[error("the request body is cut short or its chunks are malformed")]
+    Broken,
+}
+
+/// Reads a whole body, but gives up on a long one without reading the excess.
+pub(crate) async fn read(mut body: Incoming) -> Result<Bytes, BadBody> {
+    let mut collected = BytesMut::new();
+    while !body.is_end_stream() {
+        if body.size_hint().lower() > (MAX_BODY_BYTES - collected.len()) as u64 {
+            return Err(BadBody::TooLarge);
+        }
+        let Some(frame) = body.frame().await else { break };
+        let data = frame.or(Err(BadBody::Broken))?.into_data().unwrap_or_default();
+        if collected.len() + data.len() > MAX_BODY_BYTES {
+            return Err(BadBody::TooLarge);
+        }
+        // Nearly every body comes in one piece, which needs no copy.
+        if collected.is_empty() && body.is_end_stream() {
+            return Ok(data);
+        }
+        collected.extend_from_slice(&data);
+    }
+    Ok(collected.freeze())
+}

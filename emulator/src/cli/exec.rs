@@ -1,0 +1,85 @@
+//! `linarite exec`: runs a command beside a private emulator.
+
+use std::{ffi::OsString, io, process::ExitCode};
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use tokio::process::Command;
+
+use super::{
+    flags::ServerFlags,
+    logger::Logger,
+    serve,
+    signals::{self, Signals},
+};
+use crate::server::Server;
+
+/// The variables that place a long-running server do not apply to a private one.
+#[derive(Args)]
+#[command(
+    mut_arg("host", |flag| flag.env(None)),
+    mut_arg("port", |flag| flag.env(None)),
+    mut_arg("location", |flag| flag.env(None).hide(true))
+)]
+pub(super) struct Exec {
+    /// The command to run, with its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    flags: ServerFlags,
+}
+
+impl Exec {
+    pub(super) async fn run(mut self) -> Result<ExitCode> {
+        ensure!(
+            self.flags.location.is_none(),
+            "exec keeps its data in memory, so it takes no --location"
+        );
+        self.flags.in_memory = true;
+        self.flags.port.get_or_insert(0);
+        Logger::install(false, self.flags.debug.as_deref())?;
+        let (config, _) = self.flags.config()?;
+        let server = Server::start(config.clone())?;
+        serve::warn_about(&config);
+
+        let connection_string = config.accounts[0].connection_string(&server.url());
+        let mut command = Command::new(&self.command[0]);
+        command
+            .args(&self.command[1..])
+            .env("AZURE_STORAGE_CONNECTION_STRING", &connection_string)
+            .env("AzureWebJobsStorage", &connection_string)
+            .env("LINARITE_URL", server.url())
+            .envs(
+                config
+                    .control
+                    .and_then(|guard| guard.token)
+                    .map(|token| ("LINARITE_CONTROL_TOKEN", token)),
+            )
+            .envs(server.own_certificate().map(|path| ("LINARITE_CERTIFICATE", path)));
+        let mut signals = Signals::all()?;
+        let mut child = match command.spawn() {
+            Ok(child) => child,
+            Err(error) => {
+                eprintln!("linarite: cannot run {}: {error}", self.command[0].display());
+                // The statuses that a shell gives.
+                return Ok(ExitCode::from(if error.kind() == io::ErrorKind::NotFound {
+                    127
+                } else {
+                    126
+                }));
+            }
+        };
+        // After the spawn, so that the command keeps the limits that it would have had.
+        signals::prepare_to_serve();
+        let finished = async {
+            loop {
+                tokio::select! {
+                    status = child.wait() => break status,
+                    signal = signals.next() => signals::pass_on(signal, &mut child),
+                }
+            }
+        };
+        let status = signals::shell_status(server.run(finished).await?);
+        Ok(u8::try_from(status).map_or(ExitCode::FAILURE, ExitCode::from))
+    }
+}

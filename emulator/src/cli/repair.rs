@@ -1,0 +1,37 @@
+//! `linarite repair`: saves what is whole in a damaged data folder, and reports the rest.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::disk;
+
+#[derive(Args)]
+pub(super) struct Repair {
+    /// The folder that holds `__linarite__`
+    #[arg(short, long, value_name = "DIR", env = "LINARITE_LOCATION", default_value = ".")]
+    location: PathBuf,
+}
+
+impl Repair {
+    pub(super) fn run(self) -> Result<()> {
+        let report = disk::repair(&self.location)?;
+        let contents = format!("{} queues and {} messages", report.queues, report.messages);
+        let Some(originals) = report.originals else {
+            println!("Nothing to repair: {contents} are whole.");
+            return Ok(());
+        };
+        for damage in report.damage {
+            println!("Lost: {damage}");
+        }
+        for queue in report.adopted {
+            println!("The record that created a queue is lost; its messages are now in {queue}");
+        }
+        println!(
+            "Saved {contents}. Where a lost record was a put, that message is gone; where it was a delete, the message is back."
+        );
+        println!("The original files are in {}", originals.display());
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! Runs the server in the foreground, and tells the user how to reach it.
+
+use std::{io, path::Path, thread};
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{
+    Program,
+    flags::ServerFlags,
+    logger::Logger,
+    signals::{self, Signals},
+};
+use crate::{
+    auth::Credentials,
+    disk::FOLDER_NAME,
+    server::{Config, Server},
+};
+
+const QUEUES_ONLY: &str = " (not emulated: Linarite serves queues only, and answers 501 here)";
+
+#[derive(Args)]
+pub(super) struct Serve {
+    /// Stop when standard input ends, as it does when the parent process dies
+    #[arg(long)]
+    stop_on_eof: bool,
+    #[command(flatten)]
+    flags: ServerFlags,
+}
+
+impl Serve {
+    pub(super) async fn run(self, program: Program) -> Result<()> {
+        let logger = Logger::install(!self.flags.silent, self.flags.debug.as_deref())?;
+        let (mut config, made_token) = self.flags.config()?;
+        if program == Program::Azurite {
+            config.not_emulated = self.flags.blob_and_table()?;
+        }
+        signals::prepare_to_serve();
+        let server = Server::start(config.clone())?;
+        let mut signals = Signals::stop()?;
+        logger.say(&greeting(&server, &config, made_token, program).join("\n"));
+        warn_about(&config);
+        // Freeing millions of messages would only delay the exit.
+        std::mem::forget(server.engine().clone());
+        let stop = async {
+            tokio::select! {
+                _ = signals.next() => {}
+                () = end_of_input(), if self.stop_on_eof => {}
+            }
+            program
+                .services()
+                .iter()
+                .for_each(|name| logger.say(&format!("Azurite {name} service is closing...")));
+        };
+        server.run(stop).await;
+        program
+            .services()
+            .iter()
+            .for_each(|name| logger.say(&format!("Azurite {name} service successfully closed")));
+        Ok(())
+    }
+}
+
+async fn end_of_input() {
+    let (sender, ended) = tokio::sync::oneshot::channel::<()>();
+    // A plain thread, since the runtime would wait for a blocked read at exit.
+    thread::spawn(move || {
+        io::copy(&mut io::stdin(), &mut io::sink()).ok();
+        drop(sender);
+    });
+    ended.await.ok();
+}
+
+fn greeting(
+    server: &Server,
+    config: &Config,
+    made_token: Option<String>,
+    program: Program,
+) -> Vec<String> {
+    let (url, listening) = (server.url(), server.listening_urls());
+    let mut lines =
+        vec![format!("Linarite {} is listening on {}", env!("CARGO_PKG_VERSION"), listening[0])];
+    for account in &config.accounts {
+        lines.push(format!("Connection string: {}", account.public_connection_string(&url)));
+    }
+    lines.extend(config.control.as_ref().map(|_| format!("Inspector: {url}/_linarite/")));
+    lines.extend(made_token.map(|token| format!("Control token: {token}")));
+    lines.push(match &config.location {
+        Some(location) => {
+            let folder = location.join(FOLDER_NAME);
+            format!("Data: {}", std::path::absolute(&folder).unwrap_or(folder).display())
+        }
+        None => "Data: in memory only".into(),
+    });
+    if let Some(path) = server.own_certificate().map(Path::display) {
+        lines.push(format!(
+            "Certificate: {path}\n  \
+             Python: export REQUESTS_CA_BUNDLE=\"{path}\" SSL_CERT_FILE=\"{path}\"\n  \
+             Node:   export NODE_EXTRA_CA_CERTS=\"{path}\"\n  \
+             .NET:   export SSL_CERT_FILE=\"{path}\" (Linux), certutil -user -addstore Root \"{path}\" \
+             (Windows), or security add-trusted-cert \"{path}\" (macOS)"
+        ));
+    }
+    // Scripts and Testcontainers wait for these very words.
+    match (program, &listening[..]) {
+        (Program::Azurite, [queue, blob, table]) => {
+            for (name, url, caveat) in
+                [("Blob", blob, QUEUES_ONLY), ("Queue", queue, ""), ("Table", table, QUEUES_ONLY)]
+            {
+                lines.push(format!("Azurite {name} service is starting at {url}"));
+                lines.push(format!(
+                    "Azurite {name} service is successfully listening at {url}{caveat}"
+                ));
+            }
+        }
+        (Program::AzuriteQueue, [queue]) => {
+            lines.push(format!("Azurite Queue service is starting on {}", config.address));
+            lines.push(format!("Azurite Queue service successfully listens on {queue}"));
+        }
+        _ => {}
+    }
+    lines
+}
+
+pub(super) fn warn_about(config: &Config) {
+    let has_public_key =
+        |account: &Credentials| account.keys.iter().any(crate::auth::Key::is_public);
+    if !config.address.ip().is_loopback() && config.accounts.iter().any(has_public_key) {
+        log::warn!(
+            "the development key is public, so anyone who can reach {} can read and change all queues",
+            config.address
+        );
+    }
+    if config.rules.oauth {
+        log::warn!(
+            "--oauth basic checks no token's signature, so it lets in anyone who can reach the port"
+        );
+        if config.tls.is_none() {
+            log::warn!("bearer tokens work only over HTTPS; add --tls or --cert");
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! The control API's responses, errors and request parsing.
+
+use std::str::FromStr;
+
+use hyper::{
+    Response, StatusCode,
+    header::{self, HeaderValue},
+};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    body::{self, BadBody, Body},
+    engine::Refusal,
+    faults::BadRule,
+    seed::{self, BadJson},
+    wire::Query,
+};
+
+pub(super) const JSON: &str = "application/json";
+
+pub(super) type Answer = Result<Response<Body>, Problem>;
+
+pub(super) fn content(content_type: &'static str, body: Body) -> Response<Body> {
+    let mut response = Response::new(body);
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}
+
+pub(super) fn json(status: StatusCode, value: &impl Serialize) -> Response<Body> {
+    let mut text = serde_json::to_vec(value).expect("our types make JSON");
+    text.push(b'\n');
+    let mut response = content(JSON, body::whole(text));
+    *response.status_mut() = status;
+    response
+}
+
+pub(super) fn ok(value: &impl Serialize) -> Response<Body> {
+    json(StatusCode::OK, value)
+}
+
+pub(super) fn no_content() -> Response<Body> {
+    let mut response = Response::new(body::whole(""));
+    *response.status_mut() = StatusCode::NO_CONTENT;
+    response
+}
+
+pub(super) fn created_or_ok(created: bool) -> StatusCode {
+    if created { StatusCode::CREATED } else { StatusCode::OK }
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Problem {
+    #[serde(skip)]
+    pub(super) status: StatusCode,
+    pub(super) error: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<String>,
+}
+
+impl Problem {
+    pub(super) fn new(status: StatusCode, error: impl Into<String>) -> Self {
+        Self { status, error: error.into(), field: None }
+    }
+
+    pub(super) fn in_field(field: &str, problem: impl std::fmt::Display) -> Self {
+        Self {
+            field: Some(field.into()),
+            ..Self::new(StatusCode::BAD_REQUEST, format!("{field}: {problem}"))
+        }
+    }
+
+    pub(super) fn into_response(self) -> Response<Body> {
+        let mut response = json(self.status, &self);
+        if self.status == StatusCode::UNAUTHORIZED {
+            response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        let status = match refusal {
+            Refusal::NoAccount(_) | Refusal::NoQueue(_) | Refusal::NoMessage(_) => {
+                StatusCode::NOT_FOUND
+            }
+            Refusal::ClockTooFar => return Self::in_field("advance", refusal),
+            Refusal::Disk(_) => StatusCode::INTERNAL_SERVER_ERROR,
+            _ => StatusCode::CONFLICT,
+        };
+        Self::new(status, refusal.to_string())
+    }
+}
+
+impl From<BadRule> for Problem {
+    fn from(error: BadRule) -> Self {
+        match error {
+            BadRule::Field(field, problem) => Self::in_field(field, problem),
+            BadRule::TooMany => Self::new(StatusCode::CONFLICT, error.to_string()),
+        }
+    }
+}
+
+impl From<BadJson> for Problem {
+    fn from(error: BadJson) -> Self {
+        let status = match error.cause.io_error_kind() {
+            Some(std::io::ErrorKind::FileTooLarge) => StatusCode::PAYLOAD_TOO_LARGE,
+            Some(std::io::ErrorKind::TimedOut) => StatusCode::REQUEST_TIMEOUT,
+            _ => StatusCode::BAD_REQUEST,
+        };
+        Self { status, error: error.to_string(), field: error.field }
+    }
+}
+
+impl From<BadBody> for Problem {
+    fn from(error: BadBody) -> Self {
+        let too_large = matches!(error, BadBody::TooLarge);
+        Self::new(
+            if too_large { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::BAD_REQUEST },
+            error.to_string(),
+        )
+    }
+}
+
+/// Reads a JSON body whatever its content type, as curl's default is a form's. No body is `{}`.
+pub(super) fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
+    Ok(seed::read_json(if body.is_empty() { b"{}" } else { body })?)
+}
+
+pub(super) fn parameter<T: FromStr>(
+    query: &Query<'_>,
+    name: &str,
+    expected: &str,
+) -> Result<Option<T>, Problem> {
+    let read = |text: &str| {
+        text.parse().map_err(|_| Problem::in_field(name, format!("{text:?} is not {expected}")))
+    };
+    query.get(name).map(read).transpose()
+}

@@ -1,0 +1,159 @@
+//! The container of both kinds of data file: a header, then checksummed frames.
+
+use std::io::{self, Read};
+
+/// The version of the data format, described in `docs/persistence.md`.
+pub(super) const FORMAT: u32 = 1;
+const MAGIC: &[u8; 8] = b"LINARITE";
+pub(super) const HEADER_BYTES: usize = 16;
+const FRAME_HEAD_BYTES: usize = 12;
+/// Keeps a length's top byte zero. No message text holds a zero, so none can pose as a frame.
+const MAX_PAYLOAD_BYTES: usize = (1 << 24) - 1;
+const READ_BYTES: usize = 256 * 1024;
+/// After a power loss, sectors that never reached the disk read as zeros.
+const SECTOR_BYTES: u64 = 512;
+
+pub(super) fn header() -> Vec<u8> {
+    let mut header = [MAGIC.as_slice(), &FORMAT.to_le_bytes()].concat();
+    header.extend(crc32fast::hash(&header).to_le_bytes());
+    header
+}
+
+/// Appends one frame, whose payload `write` appends.
+pub(super) fn append(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+    let start = out.len();
+    out.extend_from_slice(&[0; FRAME_HEAD_BYTES]);
+    write(out);
+    let (head, payload) = out[start..].split_at_mut(FRAME_HEAD_BYTES);
+    assert!(payload.len() <= MAX_PAYLOAD_BYTES, "the limits on input keep records small");
+    let length = &payload.len().to_le_bytes()[..4];
+    head[..4].copy_from_slice(length);
+    head[4..8].copy_from_slice(&crc32fast::hash(length).to_le_bytes());
+    head[8..].copy_from_slice(&crc32fast::hash(payload).to_le_bytes());
+}
+
+fn word(bytes: &[u8], index: usize) -> u32 {
+    u32::from_le_bytes(bytes.as_chunks().0[index])
+}
+
+pub(super) enum Piece<'a> {
+    Header,
+    Frame(&'a [u8]),
+    /// A header of another format; if it is not `intact`, the number may just be damage.
+    Format {
+        version: u32,
+        intact: bool,
+    },
+    /// The rest of the file, which looks like a write that was cut short.
+    Torn,
+    /// This many unreadable bytes, which were once whole.
+    Damage(u64),
+}
+
+pub(super) struct Reader<R> {
+    source: R,
+    window: Vec<u8>,
+    /// Where the unread part of `window` starts.
+    start: usize,
+    offset: u64,
+}
+
+impl<R: Read> Reader<R> {
+    pub(super) fn new(source: R) -> Self {
+        Self { source, window: Vec::new(), start: 0, offset: 0 }
+    }
+
+    /// The offset in the file of the next piece.
+    pub(super) fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    pub(super) fn next(&mut self) -> io::Result<Option<Piece<'_>>> {
+        if self.peek(1)?.is_empty() {
+            return Ok(None);
+        }
+        if self.offset == 0 {
+            return self.read_header().map(Some);
+        }
+        let Some(length) = self.whole_frame(0)? else { return self.skip_bad_bytes().map(Some) };
+        let start = self.start;
+        self.consume(length);
+        Ok(Some(Piece::Frame(&self.window[start + FRAME_HEAD_BYTES..start + length])))
+    }
+
+    /// The next `count` bytes, or fewer at the end of the file.
+    fn peek(&mut self, count: usize) -> io::Result<&[u8]> {
+        if self.window.len() - self.start < count {
+            self.window.drain(..self.start);
+            self.start = 0;
+            self.window.reserve(count.max(READ_BYTES));
+            (&mut self.source).take(count.max(READ_BYTES) as u64).read_to_end(&mut self.window)?;
+        }
+        Ok(&self.window[self.start..self.window.len().min(self.start + count)])
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.start += count;
+        self.offset += count as u64;
+    }
+
+    fn read_header(&mut self) -> io::Result<Piece<'static>> {
+        let found = self.peek(HEADER_BYTES)?.to_vec();
+        if found == header() {
+            self.consume(HEADER_BYTES);
+            return Ok(Piece::Header);
+        }
+        if found.len() == HEADER_BYTES && found.starts_with(MAGIC) && word(&found, 2) != FORMAT {
+            self.consume(HEADER_BYTES);
+            let intact = crc32fast::hash(&found[..12]) == word(&found, 3);
+            return Ok(Piece::Format { version: word(&found, 2), intact });
+        }
+        let unwritten = header().starts_with(&found) || found.iter().all(|&byte| byte == 0);
+        Ok(match self.skip_bad_bytes()? {
+            Piece::Torn if !unwritten => Piece::Damage(self.offset),
+            piece => piece,
+        })
+    }
+
+    /// The length, head included, that a sound frame head `skip` bytes ahead announces.
+    fn announced_length(&mut self, skip: usize) -> io::Result<Option<usize>> {
+        let head = self.peek(skip + FRAME_HEAD_BYTES)?.get(skip..skip + FRAME_HEAD_BYTES);
+        let sound = |head: &&[u8]| head[3] == 0 && crc32fast::hash(&head[..4]) == word(head, 1);
+        Ok(head.filter(sound).map(|head| FRAME_HEAD_BYTES + word(head, 0) as usize))
+    }
+
+    fn whole_frame(&mut self, skip: usize) -> io::Result<Option<usize>> {
+        let Some(length) = self.announced_length(skip)? else { return Ok(None) };
+        let frame = self.peek(skip + length)?.get(skip..skip + length);
+        let sound = |frame: &[u8]| crc32fast::hash(&frame[FRAME_HEAD_BYTES..]) == word(frame, 2);
+        Ok(frame.is_some_and(sound).then_some(length))
+    }
+
+    /// Moves on to the next whole frame or the end of the file, and judges what it passed.
+    fn skip_bad_bytes(&mut self) -> io::Result<Piece<'static>> {
+        let (offset, announced) = (self.offset, self.announced_length(0)?);
+        let mut length = 1;
+        while self.peek(length + 1)?.len() > length {
+            if self.whole_frame(length)?.is_some() {
+                self.consume(length);
+                return Ok(Piece::Damage(length as u64));
+            }
+            length += 1;
+        }
+        let tail = self.peek(length)?;
+        let torn = if let Some(announced) = announced {
+            let written = tail.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+            let zeros_from = (offset + written as u64).next_multiple_of(SECTOR_BYTES);
+            length < announced || zeros_from < offset + announced as u64
+        } else {
+            // A last frame with a damaged head still has its length or its checksum right.
+            tail.get(FRAME_HEAD_BYTES..).is_none_or(|payload| {
+                payload.is_empty()
+                    || (word(tail, 0) as usize != payload.len()
+                        && word(tail, 2) != crc32fast::hash(payload))
+            })
+        };
+        self.consume(length);
+        Ok(if torn { Piece::Torn } else { Piece::Damage(length as u64) })
+    }
+}

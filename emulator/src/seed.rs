@@ -1,0 +1,252 @@
+//! The JSON form of an account's state: seed files, exports and imports.
+
+use std::{
+    fmt,
+    io::{BufReader, Read},
+    time::Duration,
+};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use itertools::Itertools;
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{self, DeserializeOwned, value::MapAccessDeserializer},
+};
+use uuid::Uuid;
+
+use crate::{
+    clock::Span,
+    queue::{
+        Change, DEFAULT_TTL, ENDLESS_TTL, MAX_TEXT_BYTES, Message, Metadata, Policy, Queue,
+        QueueName, ServiceProperties, Timestamp, forbidden_char,
+    },
+};
+
+/// A fault in a JSON document, and the path of the field that has it.
+#[derive(Debug, thiserror::Error)]
+#[error("{}{cause}", field.as_ref().map(|field| format!("{field}: ")).unwrap_or_default())]
+pub(crate) struct BadJson {
+    pub(crate) field: Option<String>,
+    pub(crate) cause: serde_json::Error,
+}
+
+/// Reads one JSON document as editors save it, with or without a byte order mark.
+pub(crate) fn read_json<T: DeserializeOwned>(source: impl Read) -> Result<T, BadJson> {
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+    let mut json = serde_json::Deserializer::from_reader(BufReader::new(text));
+    let value = serde_path_to_error::deserialize(&mut json).map_err(|error| {
+        let path = Some(error.path().to_string()).filter(|path| path != "." && path != "?");
+        // The path of a missing field stops at its parent.
+        let cause = error.inner().to_string();
+        let missing = cause.strip_prefix("missing field `").and_then(|rest| rest.split('`').next());
+        let field = path
+            .into_iter()
+            .chain(missing.map(str::to_owned))
+            .reduce(|parent, name| format!("{parent}.{name}"));
+        BadJson { field, cause: error.into_inner() }
+    })?;
+    json.end().map(|()| value).map_err(|cause| BadJson { field: None, cause })
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "an object such as {\"queues\": []}")]
+pub(crate) struct Seed {
+    #[serde(deserialize_with = "checked_properties")]
+    pub(crate) properties: Option<ServiceProperties>,
+    #[serde(deserialize_with = "distinct_queues")]
+    pub(crate) queues: Vec<SeedQueue>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object such as {\"name\": \"orders\"}")]
+pub(crate) struct SeedQueue {
+    pub(crate) name: QueueName,
+    #[serde(default)]
+    metadata: Metadata,
+    #[serde(default, deserialize_with = "checked_policies")]
+    policies: Vec<Policy>,
+    #[serde(default)]
+    messages: Vec<SeedMessage>,
+}
+
+/// A text alone, or an object with these fields.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct SeedMessage(Fields);
+
+/// Times count from the moment of loading, so that a saved file does not go stale.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Fields {
+    #[serde(deserialize_with = "checked_text")]
+    text: Box<str>,
+    id: Option<Uuid>,
+    #[serde(default)]
+    dequeue_count: u32,
+    #[serde(default, skip_serializing_if = "Span::is_zero")]
+    delay: Span,
+    #[serde(default)]
+    ttl: Ttl,
+    /// How long ago it was inserted.
+    #[serde(default, skip_serializing_if = "Span::is_zero")]
+    age: Span,
+}
+
+/// A duration, or `"never"`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+struct Ttl(Duration);
+
+impl Default for Ttl {
+    fn default() -> Self {
+        Self(DEFAULT_TTL)
+    }
+}
+
+impl TryFrom<String> for Ttl {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.as_str() {
+            "never" => Ok(Self(ENDLESS_TTL)),
+            text => text.parse().map(|Span(ttl)| Self(ttl)).map_err(|why| why + ", or \"never\""),
+        }
+    }
+}
+
+impl From<Ttl> for String {
+    fn from(Ttl(ttl): Ttl) -> Self {
+        if ttl == ENDLESS_TTL { "never".into() } else { Span(ttl).into() }
+    }
+}
+
+fn checked<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    json: D,
+    check: impl FnOnce(&T) -> Result<(), String>,
+) -> Result<T, D::Error> {
+    let value = T::deserialize(json)?;
+    check(&value).map(|()| value).map_err(de::Error::custom)
+}
+
+fn checked_properties<'de, D: Deserializer<'de>>(
+    json: D,
+) -> Result<Option<ServiceProperties>, D::Error> {
+    checked(json, |all: &Option<_>| all.iter().try_for_each(ServiceProperties::check))
+}
+
+fn checked_policies<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<Policy>, D::Error> {
+    checked(json, |policies: &Vec<_>| Policy::check_all(policies))
+}
+
+fn distinct_queues<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<SeedQueue>, D::Error> {
+    checked(json, |queues: &Vec<SeedQueue>| {
+        match queues.iter().map(|queue| &queue.name).duplicates().next() {
+            Some(name) => Err(format!("the queue \"{name}\" is listed twice")),
+            None => Ok(()),
+        }
+    })
+}
+
+fn checked_text<'de, D: Deserializer<'de>>(json: D) -> Result<Box<str>, D::Error> {
+    checked(json, |text: &String| {
+        if text.len() > MAX_TEXT_BYTES {
+            return Err(format!(
+                "the text has {} bytes; the limit is {MAX_TEXT_BYTES}",
+                text.len()
+            ));
+        }
+        match forbidden_char(text) {
+            Some(at) => {
+                Err(format!("byte {at} of the text is a character that XML forbids; use base64"))
+            }
+            None => Ok(()),
+        }
+    })
+    .map(String::into_boxed_str)
+}
+
+impl<'de> Deserialize<'de> for SeedMessage {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        struct Visitor;
+
+        impl<'de> de::Visitor<'de> for Visitor {
+            type Value = Fields;
+
+            fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.write_str("a message's text, or an object such as {\"text\": \"hello\"}")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Fields, E> {
+                let text = checked_text(de::value::StrDeserializer::new(text))?;
+                Ok(Fields { text, ..Fields::default() })
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Fields, A::Error> {
+                checked(MapAccessDeserializer::new(map), |&Fields { id, delay, ttl, .. }| {
+                    // An exported message, which has an id, may be leased beyond its life.
+                    if id.is_none() && delay.0 >= ttl.0 {
+                        return Err(format!(
+                            "ttl ({}) must be longer than delay ({delay})",
+                            Span(ttl.0)
+                        ));
+                    }
+                    Ok(())
+                })
+            }
+        }
+
+        json.deserialize_any(Visitor).map(Self)
+    }
+}
+
+impl SeedMessage {
+    /// Rounds to seconds, so that no message appears early or expires early.
+    pub(crate) fn describe(message: &Message, now: Timestamp) -> Self {
+        let until = |moment: Timestamp| {
+            let span = moment.since(now);
+            Duration::from_secs(span.as_secs() + u64::from(span.subsec_nanos() > 0))
+        };
+        let endless = message.expires_at == Timestamp::NEVER;
+        Self(Fields {
+            text: message.text.clone(),
+            id: Some(message.id),
+            dequeue_count: message.lease.dequeue_count,
+            delay: Span(until(message.lease.visible_at)),
+            ttl: Ttl(if endless { ENDLESS_TTL } else { until(message.expires_at) }),
+            age: Span(Duration::from_secs(now.since(message.inserted_at).as_secs())),
+        })
+    }
+
+    pub(crate) fn into_message(self, now: Timestamp, random: &mut fastrand::Rng) -> Message {
+        let Fields { text, id, dequeue_count, delay, ttl, age } = self.0;
+        let mut message = Message::new(text, delay.0, ttl.0, now, random);
+        message.id = id.unwrap_or(message.id);
+        message.inserted_at = now - age.0;
+        message.lease.dequeue_count = dequeue_count;
+        message
+    }
+}
+
+impl SeedQueue {
+    pub(crate) fn into_queue(
+        self,
+        now: Timestamp,
+        random: &mut fastrand::Rng,
+    ) -> (QueueName, Queue) {
+        let mut queue = Queue::new(self.metadata, self.policies);
+        queue.advance_to(now);
+        for (message, seq) in self.messages.into_iter().zip(0..) {
+            queue.apply(Change::Put { seq, message: Box::new(message.into_message(now, random)) });
+        }
+        (self.name, queue)
+    }
+}
+
+impl Seed {
+    /// Adds an empty queue, unless the seed has one of that name.
+    pub(crate) fn add_queue(&mut self, name: QueueName) {
+        if self.queues.iter().all(|queue| queue.name != name) {
+            let (metadata, policies, messages) = Default::default();
+            self.queues.push(SeedQueue { name, metadata, policies, messages });
+        }
+    }
+}

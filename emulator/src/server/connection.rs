@@ -1,0 +1,295 @@
+//! One client's connection: its limits, its timeouts and its end.
+
+use std::{io, net::IpAddr, pin::pin, sync::Arc, time::Duration};
+
+use http_body_util::BodyExt;
+use hyper::{Request, Response, body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use tokio::{
+    io::{AsyncRead, AsyncWrite, AsyncWriteExt},
+    net::TcpStream,
+    time::{sleep, timeout},
+};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+
+use super::watched::{Phase, Progress, Watched};
+use crate::{
+    body::{self, Body},
+    clock,
+    control::Control,
+    service::{self, Service},
+    wire::{Code, Error},
+};
+
+/// Azure's limit, which leaves room for 8 KiB of metadata in many small headers.
+const MAX_HEAD_BYTES: usize = 64 * 1024;
+const MAX_HEADERS: usize = 1000;
+/// From a request's first byte to its last.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// How often a connection's progress is looked at.
+const WATCH_INTERVAL: Duration = Duration::from_secs(5);
+/// Closing with unread input resets the connection and can destroy our answer, so the input is
+/// discarded for this long.
+const LINGER: Duration = Duration::from_secs(5);
+const TLS_HANDSHAKE_BYTE: u8 = 0x16;
+
+/// What all connections share.
+pub(super) struct Endpoint {
+    pub(super) service: Service,
+    pub(super) control: Control,
+    pub(super) tls: Option<TlsAcceptor>,
+    pub(super) idle_timeout: Duration,
+    pub(super) stopping: CancellationToken,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Queue,
+    /// Azurite's Blob or Table port, which launchers wait for.
+    NotEmulated,
+}
+
+pub(super) async fn accept(
+    endpoint: Arc<Endpoint>,
+    mut socket: TcpStream,
+    peer: IpAddr,
+    role: Role,
+) {
+    socket.set_nodelay(true).ok();
+    match &endpoint.tls {
+        None => endpoint.serve(&mut socket, peer, role).await,
+        // Boxed, or every plain connection would carry room for the TLS state.
+        Some(tls) => Box::pin(endpoint.serve_tls(tls, socket, peer, role)).await,
+    }
+}
+
+impl Endpoint {
+    async fn serve_tls(&self, tls: &TlsAcceptor, mut socket: TcpStream, peer: IpAddr, role: Role) {
+        let handshake = async {
+            let mut first = [TLS_HANDSHAKE_BYTE];
+            if socket.peek(&mut first).await? == 0 {
+                return Ok(None);
+            }
+            if first != [TLS_HANDSHAKE_BYTE] {
+                let error = Error::explained(
+                    Code::InvalidInput,
+                    "this port speaks HTTPS, and the request is plain HTTP",
+                );
+                self.close(&mut socket, peer, Some(error)).await;
+                return Ok(None);
+            }
+            tls.accept(socket).await.map(Some)
+        };
+        let handshake = async { timeout(HANDSHAKE_TIMEOUT, handshake).await? };
+        match self.stopping.run_until_cancelled(handshake).await {
+            Some(Ok(Some(mut socket))) => self.serve(&mut socket, peer, role).await,
+            Some(Err::<_, io::Error>(error)) => {
+                log::info!(
+                    "{peer} TLS handshake failed: {error}; does the client trust the certificate?"
+                );
+            }
+            _ => {}
+        }
+    }
+
+    async fn serve(
+        &self,
+        socket: &mut (impl AsyncRead + AsyncWrite + Unpin),
+        peer: IpAddr,
+        role: Role,
+    ) {
+        let refusal = self.converse(socket, peer, role).await;
+        Box::pin(self.close(socket, peer, refusal)).await;
+    }
+
+    /// Answers requests until the connection is over, and returns what is left to tell the client.
+    async fn converse(
+        &self,
+        socket: &mut (impl AsyncRead + AsyncWrite + Unpin),
+        peer: IpAddr,
+        role: Role,
+    ) -> Option<Error> {
+        let progress = Progress::default();
+        let mut http = http1::Builder::new();
+        // Responses are small, so one flat write beats a vectored one.
+        http.writev(false)
+            .preserve_header_case(true)
+            .max_headers(MAX_HEADERS)
+            .max_header_size(MAX_HEAD_BYTES);
+        let answer = service_fn(|request| self.answer(request, &progress, peer, role));
+        let mut connection =
+            pin!(http.serve_connection(TokioIo::new(Watched::new(socket, &progress)), answer));
+        let mut watchdog = pin!(self.watch(&progress));
+        let result = tokio::select! {
+            biased;
+            result = &mut connection => result,
+            timed_out = &mut watchdog => {
+                if timed_out {
+                    let why = format!("the request did not arrive whole within {REQUEST_TIMEOUT:?}");
+                    return (progress.phase() == Phase::Receiving).then(|| Error::explained(Code::RequestTimeout, why));
+                }
+                connection.as_mut().graceful_shutdown();
+                connection.await
+            }
+        };
+        let error = result.err().filter(hyper::Error::is_parse)?;
+        Some(if error.is_parse_too_large() {
+            let why = format!(
+                "a request's URL and headers are limited to {MAX_HEAD_BYTES} bytes and {MAX_HEADERS} headers"
+            );
+            Error::explained(Code::HeadersTooLarge, why)
+        } else {
+            Error::explained(
+                Code::InvalidInput,
+                format!("the request is not plain HTTP/1.1: {error}"),
+            )
+        })
+    }
+
+    /// Returns `true` once the client has stalled for too long, or `false` when the server stops.
+    async fn watch(&self, progress: &Progress) -> bool {
+        let stalled = async {
+            let (mut steps, mut quiet) = (progress.steps(), Duration::ZERO);
+            loop {
+                sleep(WATCH_INTERVAL).await;
+                quiet =
+                    if progress.steps() == steps { quiet + WATCH_INTERVAL } else { Duration::ZERO };
+                steps = progress.steps();
+                match progress.phase() {
+                    Phase::Idle if quiet >= self.idle_timeout => break,
+                    Phase::Receiving if quiet >= REQUEST_TIMEOUT => break,
+                    _ => {}
+                }
+            }
+        };
+        self.stopping.run_until_cancelled(stalled).await.is_some()
+    }
+
+    async fn answer(
+        &self,
+        request: Request<Incoming>,
+        progress: &Progress,
+        peer: IpAddr,
+        role: Role,
+    ) -> io::Result<Response<Body>> {
+        let (mut head, body) = request.into_parts();
+        let response = if role == Role::Queue && self.control.claims(&head) {
+            // It reads its own body, under its own timeouts.
+            progress.enter(Phase::Serving);
+            Some(Box::pin(self.control.handle(&head, body)).await)
+        } else {
+            // Read even for a refusal, so that the connection stays usable.
+            progress.enter(Phase::Receiving);
+            let body = body::read(body).await;
+            progress.enter(Phase::Serving);
+            match role {
+                Role::Queue => self.service.handle(&mut head, body, peer).await,
+                Role::NotEmulated => Some(refuse(
+                    peer,
+                    &Error::new(Code::NotImplemented, Code::NotImplemented.text()),
+                )),
+            }
+        };
+        progress.enter(Phase::Idle);
+        response.ok_or_else(|| io::ErrorKind::ConnectionAborted.into())
+    }
+
+    async fn close(
+        &self,
+        socket: &mut (impl AsyncRead + AsyncWrite + Unpin),
+        peer: IpAddr,
+        refusal: Option<Error>,
+    ) {
+        let goodbye = async {
+            if let Some(error) = refusal {
+                socket.write_all(&last_words(peer, &error).await).await?;
+            }
+            socket.shutdown().await?;
+            self.stopping
+                .run_until_cancelled(tokio::io::copy(socket, &mut tokio::io::sink()))
+                .await;
+            io::Result::Ok(())
+        };
+        timeout(LINGER, goodbye).await.ok();
+    }
+}
+
+fn refuse(peer: IpAddr, error: &Error) -> Response<Body> {
+    log::info!("{peer} {} {}: {}", error.code.status().as_u16(), error.code.name(), error.why);
+    service::refusal(error)
+}
+
+/// A whole response, for a connection that hyper has given up.
+async fn last_words(peer: IpAddr, error: &Error) -> Vec<u8> {
+    let (head, body) = refuse(peer, error).into_parts();
+    let body = body.collect().await.map(http_body_util::Collected::to_bytes).unwrap_or_default();
+    let mut bytes = format!(
+        "HTTP/1.1 {} {}\r\nconnection: close\r\ncontent-length: {}\r\ndate: {}\r\n",
+        head.status.as_u16(),
+        error.code.text(),
+        body.len(),
+        clock::now().http()
+    )
+    .into_bytes();
+    for (name, value) in &head.headers {
+        bytes.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"].concat());
+    }
+    [&bytes, &b"\r\n"[..], &body].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::{
+        io::{AsyncReadExt, duplex},
+        time::Instant,
+    };
+
+    use super::{
+        super::{Config, Server},
+        *,
+    };
+
+    /// Sends `pieces` a second apart, and returns all that comes back and when that ended.
+    async fn talk(pieces: Vec<&'static str>) -> (String, Duration) {
+        let server = Server::start(Config::default()).unwrap();
+        let (near, mut far) = duplex(4096);
+        let (mut reader, mut writer) = tokio::io::split(near);
+        tokio::spawn(async move {
+            for piece in pieces {
+                writer.write_all(piece.as_bytes()).await.ok();
+                sleep(Duration::from_secs(1)).await;
+            }
+            std::future::pending::<()>().await;
+        });
+        let (start, mut text) = (Instant::now(), String::new());
+        let read =
+            async { reader.read_to_string(&mut text).await.map(|_| start.elapsed()).unwrap() };
+        let ((), took) =
+            tokio::join!(server.endpoint.serve(&mut far, [127, 0, 0, 1].into(), Role::Queue), read);
+        (text, took)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_idle_connection_stays_open_for_five_minutes() {
+        let (text, took) = talk(vec!["GET /_linarite/health HTTP/1.1\r\nHost: x\r\n\r\n"]).await;
+        assert_eq!(text.matches("HTTP/1.1 ").count(), 1, "{text}");
+        assert!((300..=310).contains(&took.as_secs()), "{took:?}");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_trickling_head_or_body_gets_a_408() {
+        for start in [
+            "GET / HTTP/1.1\r\nX: ",
+            "POST /devstoreaccount1/abc/messages HTTP/1.1\r\nContent-Length: 999\r\n\r\n",
+        ] {
+            let (text, took) = talk([vec![start], vec!["x"; 100]].concat()).await;
+            assert!(
+                text.starts_with("HTTP/1.1 408") && text.contains("<Code>RequestTimeout</Code>"),
+                "{text}"
+            );
+            assert!((30..=35).contains(&took.as_secs()), "{took:?}");
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! The library's API: an emulator on a thread of its own, with typed controls.
+
+use std::{
+    fmt,
+    net::IpAddr,
+    path::PathBuf,
+    sync::{Arc, mpsc},
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use tokio::sync::oneshot;
+
+use super::{Config, Server};
+use crate::{
+    Fault,
+    engine::{Account, Engine},
+};
+
+/// Why an emulator could not start, or could not do what it was asked. The text names the cause.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Error(anyhow::Error);
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:#}", self.0)
+    }
+}
+
+impl std::error::Error for Error {}
+
+fn failure(cause: impl Into<anyhow::Error>) -> Error {
+    Error(cause.into())
+}
+
+/// The settings of an [`Emulator`] that has not started yet.
+#[derive(Clone)]
+#[must_use]
+#[non_exhaustive]
+pub struct Builder {
+    config: Config,
+    /// Checked at the start, which is the one call that can fail.
+    queues: Vec<String>,
+}
+
+impl Builder {
+    /// Listens on this address instead of 127.0.0.1.
+    pub fn host(mut self, host: IpAddr) -> Self {
+        self.config.address.set_ip(host);
+        self
+    }
+
+    /// Listens on this port instead of a free one.
+    pub fn port(mut self, port: u16) -> Self {
+        self.config.address.set_port(port);
+        self
+    }
+
+    /// Adds an empty queue to the seed.
+    pub fn queue(mut self, name: &str) -> Self {
+        self.queues.push(name.into());
+        self
+    }
+
+    /// Starts from, and resets to, the queues and messages in this JSON file.
+    pub fn seed_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.config.seed_file = Some(path.into());
+        self
+    }
+
+    /// Refuses requests dated 15 minutes off, and keeps a deleted queue's name for 40 seconds.
+    pub fn strict(mut self) -> Self {
+        self.config.rules.strict = true;
+        self
+    }
+
+    /// Starts the emulator, and returns once it takes requests.
+    ///
+    /// # Errors
+    /// If the port is taken, a queue name is invalid, or the seed file cannot be used.
+    pub fn start(mut self) -> Result<Emulator, Error> {
+        self.config.queues = self
+            .queues
+            .into_iter()
+            .map(TryInto::try_into)
+            .collect::<Result<_, _>>()
+            .map_err(failure)?;
+        Emulator::launch(self.config)
+    }
+}
+
+/// A running in-memory emulator with the development account. It stops when dropped.
+///
+/// It runs on its own thread, so it suits tests with any async runtime or none.
+#[non_exhaustive]
+pub struct Emulator {
+    url: String,
+    engine: Arc<Engine>,
+    account: Arc<Account>,
+    /// Dropping the sender stops the thread.
+    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+}
+
+impl Emulator {
+    /// Starts an empty emulator on a free loopback port.
+    ///
+    /// # Errors
+    /// If no port or thread is to be had.
+    pub fn start() -> Result<Self, Error> {
+        Self::builder().start()
+    }
+
+    /// Prepares an emulator with other settings.
+    pub fn builder() -> Builder {
+        Builder { config: Config::default(), queues: Vec::new() }
+    }
+
+    fn launch(config: Config) -> Result<Self, Error> {
+        let (report, started) = mpsc::channel();
+        let (stop, stopped) = oneshot::channel();
+        let serve = move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            let served = runtime.map_err(Into::into).and_then(|runtime| {
+                runtime.block_on(async {
+                    let server = Server::start(config)?;
+                    report.send(Ok((server.url(), server.engine().clone()))).ok();
+                    server.run(stopped).await.ok();
+                    Ok(())
+                })
+            });
+            served.unwrap_or_else(|error| drop(report.send(Err(Error(error)))));
+        };
+        let thread =
+            thread::Builder::new().name("linarite".into()).spawn(serve).map_err(failure)?;
+        let (url, engine) = started.recv().map_err(failure)??;
+        let account = engine.accounts().swap_remove(0);
+        Ok(Self { url, engine, account, running: Some((stop, thread)) })
+    }
+
+    /// The server's address, such as `http://127.0.0.1:49152`.
+    #[must_use]
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The connection string to hand to an SDK.
+    #[must_use]
+    pub fn connection_string(&self) -> String {
+        self.account.credentials.connection_string(&self.url)
+    }
+
+    /// Moves the clock forward, so that delays, leases and lifetimes end without waiting.
+    ///
+    /// # Errors
+    /// If the clock would be more than 100 years ahead.
+    pub fn advance(&self, by: Duration) -> Result<(), Error> {
+        self.account.advance(by).map_err(failure)
+    }
+
+    /// Adds a fault rule.
+    ///
+    /// # Errors
+    /// If the rule could never fire as written, or there are 100 active rules already.
+    pub fn add_fault(&self, fault: Fault) -> Result<(), Error> {
+        self.account.faults.add(fault.0).map(drop).map_err(failure)
+    }
+
+    /// Removes all fault rules.
+    pub fn clear_faults(&self) {
+        self.account.faults.clear();
+    }
+
+    /// Goes back to the seed, with real time and no faults.
+    ///
+    /// # Errors
+    /// If the seed no longer fits within the memory limit.
+    pub fn reset(&self) -> Result<(), Error> {
+        self.engine.reset(&self.account).map_err(failure)
+    }
+}
+
+impl Drop for Emulator {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.running.take() {
+            drop(stop);
+            thread.join().ok();
+        }
+    }
+}
+
+impl fmt::Debug for Emulator {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Emulator").field("url", &self.url).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Builder").field("address", &self.config.address).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,254 @@
+//! Wires the parts into a server that listens, serves and stops.
+
+mod connection;
+mod embedded;
+pub(crate) mod tls;
+mod watched;
+
+use std::{
+    io,
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use self::connection::{Endpoint, Role};
+pub use self::embedded::{Builder, Emulator, Error};
+use crate::{
+    activity::Metrics,
+    auth::{Credentials, Rules},
+    clock,
+    control::{Control, Guard},
+    disk::{self, Fsync},
+    engine::{Engine, Setup, Upkeep},
+    queue::QueueName,
+    seed::{self, Seed},
+    service::Service,
+};
+
+/// Longer than any SDK keeps an unused connection, so that the client is the one to close it.
+pub(crate) const IDLE_TIMEOUT: Duration = Duration::from_mins(5);
+const BACKLOG: u32 = 4096;
+/// The pause after a failed accept, most likely for want of file descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
+/// How long running requests get to finish when the server stops.
+const STOP_GRACE: Duration = Duration::from_secs(3);
+
+/// The default is an in-memory server on a free loopback port.
+#[derive(Clone)]
+pub(crate) struct Config {
+    pub(crate) address: SocketAddr,
+    /// Further ports, on which every request gets a 501.
+    pub(crate) not_emulated: Vec<SocketAddr>,
+    /// `None` keeps everything in memory.
+    pub(crate) location: Option<PathBuf>,
+    pub(crate) fsync: Fsync,
+    /// At least one.
+    pub(crate) accounts: Vec<Credentials>,
+    pub(crate) seed_file: Option<PathBuf>,
+    pub(crate) queues: Vec<QueueName>,
+    /// In bytes; half of the machine's memory by default.
+    pub(crate) memory_limit: Option<usize>,
+    pub(crate) rules: Rules,
+    pub(crate) account_in_host: bool,
+    pub(crate) tls: Option<tls::Source>,
+    pub(crate) idle_timeout: Duration,
+    /// `None` turns the control API off.
+    pub(crate) control: Option<Guard>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            address: (Ipv4Addr::LOCALHOST, 0).into(),
+            not_emulated: Vec::new(),
+            location: None,
+            fsync: Fsync::default(),
+            accounts: vec![Credentials::development()],
+            seed_file: None,
+            queues: Vec::new(),
+            memory_limit: None,
+            rules: Rules::default(),
+            account_in_host: true,
+            tls: None,
+            idle_timeout: IDLE_TIMEOUT,
+            control: Some(Guard::default()),
+        }
+    }
+}
+
+pub(crate) struct Server {
+    /// The queue service's comes first.
+    listeners: Vec<TcpListener>,
+    endpoint: Arc<Endpoint>,
+    tls: Option<tls::Tls>,
+    _upkeep: Upkeep,
+}
+
+impl Server {
+    /// Binds and loads, within a tokio runtime. Connections wait until [`Self::run`].
+    pub(crate) fn start(config: Config) -> Result<Self> {
+        let mut seed = config.seed_file.as_deref().map(read_seed).transpose()?.unwrap_or_default();
+        config.queues.into_iter().for_each(|name| seed.add_queue(name));
+        let addresses = [config.address].into_iter().chain(config.not_emulated);
+        let listeners = addresses.map(listen).collect::<Result<_>>()?;
+        let location = config.location.as_deref();
+        let disk = location
+            .map(|location| disk::open(location, config.fsync, clock::now()))
+            .transpose()?;
+        let folder = location.map(|location| location.join(disk::FOLDER_NAME));
+        let tls = config.tls.map(|source| source.load(folder.as_deref())).transpose()?;
+
+        let memory_limit = config.memory_limit.unwrap_or_else(half_of_memory);
+        let setup =
+            Setup { accounts: config.accounts, seed, memory_limit, strict: config.rules.strict };
+        let engine =
+            Arc::new(Engine::start(setup, disk).context("cannot create the seed's queues")?);
+        let (metrics, stopping, secure) =
+            (Arc::new(Metrics::default()), CancellationToken::new(), tls.is_some());
+        let endpoint = Endpoint {
+            service: Service {
+                engine: engine.clone(),
+                metrics: metrics.clone(),
+                rules: config.rules,
+                account_in_host: config.account_in_host,
+                secure,
+                stopping: stopping.clone(),
+            },
+            control: Control {
+                engine: engine.clone(),
+                metrics,
+                guard: config.control,
+                secure,
+                stopping: stopping.clone(),
+            },
+            tls: tls.as_ref().map(|tls| tls.acceptor.clone()),
+            idle_timeout: config.idle_timeout,
+            stopping,
+        };
+        Ok(Self { listeners, endpoint: Arc::new(endpoint), tls, _upkeep: Upkeep::start(&engine)? })
+    }
+
+    pub(crate) fn engine(&self) -> &Arc<Engine> {
+        &self.endpoint.service.engine
+    }
+
+    fn addresses(&self) -> impl Iterator<Item = SocketAddr> {
+        self.listeners
+            .iter()
+            .map(|listener| listener.local_addr().expect("a bound socket has an address"))
+    }
+
+    fn url_of(&self, address: SocketAddr) -> String {
+        format!("{}://{address}", if self.tls.is_some() { "https" } else { "http" })
+    }
+
+    /// Where the server listens: the queue service first, then the ports that are not emulated.
+    pub(crate) fn listening_urls(&self) -> Vec<String> {
+        self.addresses().map(|address| self.url_of(address)).collect()
+    }
+
+    /// The queue service's URL for a client on this machine.
+    pub(crate) fn url(&self) -> String {
+        let mut address = self.addresses().next().expect("the queue service listens");
+        if address.ip().is_unspecified() {
+            address.set_ip(if address.is_ipv4() {
+                Ipv4Addr::LOCALHOST.into()
+            } else {
+                Ipv6Addr::LOCALHOST.into()
+            });
+        }
+        self.url_of(address)
+    }
+
+    /// The certificate that clients must trust, if the server made its own.
+    pub(crate) fn own_certificate(&self) -> Option<&Path> {
+        self.tls.as_ref()?.own_certificate.as_deref()
+    }
+
+    /// Serves until `stop` completes, lets running requests finish, and syncs the data folder.
+    pub(crate) async fn run<T>(mut self, stop: impl Future<Output = T>) -> T {
+        let (tasks, stopping) = (TaskTracker::new(), &self.endpoint.stopping);
+        for (index, listener) in self.listeners.drain(..).enumerate() {
+            let role = if index == 0 { Role::Queue } else { Role::NotEmulated };
+            let accepting = accept_all(listener, role, self.endpoint.clone(), tasks.clone());
+            tasks.spawn(stopping.clone().run_until_cancelled_owned(accepting));
+        }
+        let engine = self.engine().clone();
+        tasks.spawn(stopping.clone().run_until_cancelled_owned(async move {
+            loop {
+                tokio::time::sleep(SWEEP_INTERVAL).await;
+                engine.sweep().await;
+            }
+        }));
+        let outcome = stop.await;
+        stopping.cancel();
+        tasks.close();
+        tokio::time::timeout(STOP_GRACE, tasks.wait()).await.ok();
+        outcome
+    }
+}
+
+async fn accept_all(
+    listener: TcpListener,
+    role: Role,
+    endpoint: Arc<Endpoint>,
+    tasks: TaskTracker,
+) {
+    let mut warned = false;
+    loop {
+        match listener.accept().await {
+            Ok((socket, peer)) => {
+                tasks.spawn(connection::accept(
+                    endpoint.clone(),
+                    socket,
+                    peer.ip().to_canonical(),
+                    role,
+                ));
+            }
+            Err(error) => {
+                if !std::mem::replace(&mut warned, true) {
+                    log::warn!("cannot accept a connection, and will keep trying: {error}");
+                }
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+}
+
+fn listen(address: SocketAddr) -> Result<TcpListener> {
+    let bind = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        // On Windows the option would let two servers share the port.
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    };
+    bind().map_err(|error| match error.kind() {
+        io::ErrorKind::AddrInUse => anyhow!(
+            "port {} on {} is already in use, perhaps by Azurite or another Linarite. \
+             Stop that program, or choose another port with --port (0 picks a free one)",
+            address.port(),
+            address.ip()
+        ),
+        _ => anyhow!("cannot listen on {address}: {error}. Check --host and --port"),
+    })
+}
+
+fn read_seed(path: &Path) -> Result<Seed> {
+    let read = || anyhow::Ok(seed::read_json(std::fs::File::open(path)?)?);
+    read().with_context(|| format!("cannot use the seed file {}", path.display()))
+}
+
+fn half_of_memory() -> usize {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory_specifics(sysinfo::MemoryRefreshKind::nothing().with_ram());
+    let bytes = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+    usize::try_from(bytes / 2).ok().filter(|&half| half > 0).unwrap_or(usize::MAX)
+}

@@ -1,0 +1,162 @@
+//! Certificates for HTTPS: from PEM or PFX files, or made on the spot.
+
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use tokio_rustls::TlsAcceptor;
+
+use crate::disk::open_private;
+
+const NAMES: [&str; 4] = ["localhost", "127.0.0.1", "::1", "*.queue.localhost"];
+/// Apple's systems refuse a server certificate that lasts longer than 825 days.
+const LIFETIME: Duration = Duration::from_hours(820 * 24);
+const RENEW_AFTER: Duration = Duration::from_hours(790 * 24);
+/// Allows for a client whose clock is behind.
+const BACKDATING: Duration = Duration::from_hours(24);
+
+/// Has no `Debug`, which would show the password.
+#[derive(Clone)]
+pub(crate) enum Source {
+    Pem { certificate: PathBuf, key: PathBuf },
+    Pfx { file: PathBuf, password: String },
+    SelfSigned,
+}
+
+pub(super) struct Tls {
+    pub(super) acceptor: TlsAcceptor,
+    /// The file that clients must trust, if we made the certificate.
+    pub(super) own_certificate: Option<PathBuf>,
+    /// Deletes that file in the end, if there is no data folder to keep it in.
+    _scratch: Option<tempfile::TempPath>,
+}
+
+type Identity = (Vec<CertificateDer<'static>>, PrivateKeyDer<'static>);
+
+impl Source {
+    pub(super) fn load(&self, folder: Option<&Path>) -> Result<Tls> {
+        let (mut own_certificate, mut scratch) = (None, None);
+        let (chain, key) = match (self, folder) {
+            (Self::Pem { certificate, key }, _) => read_pem(certificate, key)?,
+            (Self::Pfx { file, password }, _) => read_pfx(file, password)?,
+            (Self::SelfSigned, Some(folder)) => {
+                let certificate = own_certificate
+                    .insert(std::path::absolute(folder.join("tls-certificate.pem"))?);
+                reuse_or_make(certificate, &folder.join("tls-key.pem"))?
+            }
+            (Self::SelfSigned, None) => {
+                let (certificate, key) = make()?;
+                let file = tempfile::Builder::new().prefix("linarite-").suffix(".pem").tempfile();
+                let file = file.and_then(|mut file| {
+                    file.write_all(certificate.pem().as_bytes()).map(|()| file)
+                });
+                let file = file.context("cannot save the certificate in a temporary file")?;
+                own_certificate = Some(scratch.insert(file.into_temp_path()).to_path_buf());
+                (vec![certificate.into()], key.into())
+            }
+        };
+        #[allow(
+            deprecated,
+            reason = "it lacks post-quantum key exchange, but needs no CMake to build"
+        )]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let builder = rustls::ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?;
+        let config = builder.with_no_client_auth().with_single_cert(chain, key).map_err(
+            |error| match error {
+                rustls::Error::InconsistentKeys(_) => {
+                    anyhow!("the private key does not belong to the certificate in --cert")
+                }
+                error => anyhow!("cannot serve HTTPS with this certificate and key: {error}"),
+            },
+        )?;
+        Ok(Tls { acceptor: Arc::new(config).into(), own_certificate, _scratch: scratch })
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn read_pem(certificate: &Path, key: &Path) -> Result<Identity> {
+    let pem = |path| {
+        let mut text = Vec::new();
+        std::io::copy(&mut encoding_rs_io::DecodeReaderBytes::new(&read(path)?[..]), &mut text)?;
+        anyhow::Ok(text)
+    };
+    let chain: Vec<_> = (CertificateDer::pem_slice_iter(&pem(certificate)?)
+        .collect::<Result<_, _>>())
+    .map_err(|_| anyhow!("{} is damaged PEM", certificate.display()))?;
+    ensure!(
+        !chain.is_empty(),
+        "{} holds no PEM certificate; a PFX file goes with --pwd, not --key",
+        certificate.display()
+    );
+    // The parser's own error could quote a line of the key.
+    let key = PrivateKeyDer::from_pem_slice(&pem(key)?).map_err(|_| {
+        anyhow!("{} holds no unencrypted PEM private key (PKCS#1, PKCS#8 or EC)", key.display())
+    })?;
+    Ok((chain, key))
+}
+
+#[cfg(feature = "pfx")]
+fn read_pfx(file: &Path, password: &str) -> Result<Identity> {
+    use p12_keystore::{KeyStore, Pkcs12ImportPolicy, error::Error};
+
+    let name = file.display();
+    let store = KeyStore::from_pkcs12(&read(file)?, password, Pkcs12ImportPolicy::Strict).map_err(
+        |error| match error {
+            Error::MacError(_) | Error::UnpadError => {
+                anyhow!("the password in --pwd does not open {name}")
+            }
+            error => anyhow!(
+                "{name} is not a readable PFX file ({error}); a PEM file goes with --key, not --pwd"
+            ),
+        },
+    )?;
+    let (_, entry) = store
+        .private_key_chain()
+        .with_context(|| format!("{name} holds no private key with a certificate"))?;
+    let chain = entry.certs().iter().map(|certificate| certificate.as_der().to_vec().into());
+    Ok((chain.collect(), PrivateKeyDer::Pkcs8(entry.key().as_der().to_vec().into())))
+}
+
+#[cfg(not(feature = "pfx"))]
+fn read_pfx(file: &Path, _password: &str) -> Result<Identity> {
+    anyhow::bail!("cannot read {}: this build lacks the pfx feature; use PEM files", file.display())
+}
+
+fn make() -> Result<(rcgen::Certificate, rcgen::KeyPair)> {
+    let mut parameters = rcgen::CertificateParams::new(NAMES.map(String::from))?;
+    parameters
+        .distinguished_name
+        .push(rcgen::DnType::CommonName, "Linarite development certificate");
+    parameters.extended_key_usages.push(rcgen::ExtendedKeyUsagePurpose::ServerAuth);
+    // It can sign nothing else, so trusting it gives away only these names.
+    parameters.is_ca = rcgen::IsCa::ExplicitNoCa;
+    parameters.use_authority_key_identifier_extension = true;
+    let now = time::OffsetDateTime::now_utc();
+    (parameters.not_before, parameters.not_after) = (now - BACKDATING, now + LIFETIME);
+    let key = rcgen::KeyPair::generate()?;
+    Ok((parameters.self_signed(&key)?, key))
+}
+
+fn reuse_or_make(certificate: &Path, key: &Path) -> Result<Identity> {
+    let made = fs::metadata(certificate).and_then(|file| file.modified());
+    if !key.exists() || !made.is_ok_and(|made| made.elapsed().unwrap_or_default() < RENEW_AFTER) {
+        let (new_certificate, new_key) = make()?;
+        fs::remove_file(certificate).ok();
+        (open_private(key, true)
+            .and_then(|mut file| file.write_all(new_key.serialize_pem().as_bytes())))
+        .and_then(|()| fs::write(certificate, new_certificate.pem()))
+        .with_context(|| format!("cannot save {}", certificate.display()))?;
+    }
+    read_pem(certificate, key)
+        .with_context(|| format!("delete {} to have a new one made", certificate.display()))
+}
