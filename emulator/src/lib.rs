@@ -20,6 +20,7 @@ mod activity;
 mod auth;
 mod body;
 mod cli;
+mod client;
 mod clock;
 mod control;
 mod disk;
@@ -29,6 +30,7 @@ mod queue;
 mod seed;
 mod server;
 mod service;
+mod trigger;
 mod wire;
 
 #[doc(hidden)]

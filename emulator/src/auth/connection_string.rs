@@ -2,13 +2,22 @@
 
 use std::{collections::HashMap, str::FromStr};
 
+use hyper::Uri;
+
 use super::{Credentials, DEVELOPMENT_ACCOUNT, Key, unquote};
+
+/// Where every SDK looks for development storage.
+pub(crate) const DEVELOPMENT_PORT: u16 = 10001;
 
 /// Has no `Debug`, which would show a SAS.
 #[derive(Clone)]
 pub(crate) struct ConnectionString {
     pub(crate) account: Option<String>,
     pub(crate) key: Option<Key>,
+    /// A query string, without its `?`.
+    pub(crate) sas: Option<String>,
+    /// The queue service's URL, given or derived from the account's name.
+    pub(crate) endpoint: Option<String>,
 }
 
 impl ConnectionString {
@@ -33,13 +42,29 @@ impl FromStr for ConnectionString {
         }
         let get = |name: &str| settings.get(name).copied();
         if get("usedevelopmentstorage").is_some_and(|flag| flag.eq_ignore_ascii_case("true")) {
+            let proxy = get("developmentstorageproxyuri").unwrap_or("http://127.0.0.1");
+            let proxy = proxy.parse::<Uri>().ok();
+            let (scheme, host) = (proxy.as_ref())
+                .and_then(|proxy| proxy.scheme_str().zip(proxy.host()))
+                .ok_or("DevelopmentStorageProxyUri is not a URL")?;
             return Ok(Self {
                 account: Some(DEVELOPMENT_ACCOUNT.into()),
                 key: Some(Key::public()),
+                sas: None,
+                endpoint: Some(format!(
+                    "{scheme}://{host}:{DEVELOPMENT_PORT}/{DEVELOPMENT_ACCOUNT}"
+                )),
             });
         }
         let key = get("accountkey").map(str::parse).transpose();
+        let derived = get("accountname").map(|account| {
+            let scheme = get("defaultendpointsprotocol").unwrap_or("https");
+            let suffix = get("endpointsuffix").unwrap_or("core.windows.net");
+            format!("{scheme}://{account}.queue.{suffix}")
+        });
         Ok(Self {
+            sas: get("sharedaccesssignature").map(|sas| sas.trim_start_matches('?').into()),
+            endpoint: get("queueendpoint").map(str::to_owned).or(derived),
             account: get("accountname").map(str::to_owned),
             key: key.map_err(|why| format!("AccountKey: {why}"))?,
         })

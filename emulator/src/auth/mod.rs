@@ -14,9 +14,10 @@ use hyper::{header, http::request::Parts};
 
 pub(crate) use self::{
     bearer::{CHALLENGE, Identity},
-    connection_string::ConnectionString,
+    connection_string::{ConnectionString, DEVELOPMENT_PORT},
     key::{Credentials, DEVELOPMENT_ACCOUNT, Key},
     sas::Sas,
+    shared_key::Signed,
 };
 use crate::{
     queue::{Policy, Timestamp},

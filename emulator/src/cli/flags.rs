@@ -12,14 +12,12 @@ use base64::prelude::*;
 use clap::{Args, builder::FalseyValueParser};
 
 use crate::{
-    auth::{ConnectionString, Credentials, Rules},
+    auth::{ConnectionString, Credentials, DEVELOPMENT_PORT, Rules},
     control::Guard,
     disk::Fsync,
     queue::QueueName,
     server::{Config, IDLE_TIMEOUT, tls},
 };
-
-const DEFAULT_PORT: u16 = 10001;
 
 #[derive(Args)]
 #[expect(clippy::struct_excessive_bools, reason = "they are flags")]
@@ -179,7 +177,7 @@ impl ServerFlags {
             token: given_token.or(made_token.clone()),
         };
         let config = Config {
-            address: resolve(&self.host, self.port.unwrap_or(DEFAULT_PORT))?,
+            address: resolve(&self.host, self.port.unwrap_or(DEVELOPMENT_PORT))?,
             not_emulated: Vec::new(),
             location: (!self.in_memory)
                 .then(|| self.location.clone().unwrap_or_else(|| ".".into())),

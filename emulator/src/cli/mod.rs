@@ -1,5 +1,6 @@
 //! The command line. It owns the runtime, the signals and the log.
 
+mod client;
 mod exec;
 mod flags;
 mod logger;
@@ -10,7 +11,7 @@ pub(crate) mod signals;
 use std::{env, ffi::OsString, path::Path, process::ExitCode};
 
 use anyhow::Result;
-use clap::{ArgAction, Parser, Subcommand};
+use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 
 /// An Azure Queue Storage emulator. Without a command, it starts the server.
 #[derive(Parser)]
@@ -37,6 +38,8 @@ enum Command {
     Exec(Box<exec::Exec>),
     /// Save what is whole in a damaged data folder
     Repair(repair::Repair),
+    #[command(flatten)]
+    Client(Box<client::Command>),
 }
 
 /// The name that the binary runs under.
@@ -92,6 +95,7 @@ fn run(cli: Cli, program: Program) -> Result<ExitCode> {
         None => block_on(cli.serve.run(program))?.map(|()| ExitCode::SUCCESS),
         Some(Command::Exec(exec)) => block_on(exec.run())?,
         Some(Command::Repair(repair)) => repair.run().map(|()| ExitCode::SUCCESS),
+        Some(Command::Client(command)) => block_on(Box::pin(command.run(Cli::command)))?,
     }
 }
 

@@ -1,0 +1,60 @@
+//! `linarite functions`: runs an app's handler and listeners, and an emulator if it needs one.
+
+use std::{future, io, net::IpAddr, path::PathBuf, process::ExitCode};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use tokio::net::TcpStream;
+
+use super::trigger::{run_host, stop_signals};
+use crate::{
+    Emulator,
+    client::console::note,
+    trigger::{Host, functions::App},
+};
+
+#[derive(Args)]
+pub(in crate::cli) struct Functions {
+    /// The app's folder, which holds host.json
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+    /// Exit once the queues are empty: with 0, or with 1 if a message was poisoned
+    #[arg(long)]
+    drain: bool,
+    /// Use this account in place of the app's default storage connection
+    #[arg(long, value_name = "STRING")]
+    connection_string: Option<String>,
+}
+
+impl Functions {
+    pub(super) async fn run(self) -> Result<ExitCode> {
+        let App { listeners, worker, development_storage } =
+            App::load(&self.dir, self.connection_string.as_deref())?;
+        let mut emulators = Vec::new();
+        for address in development_storage {
+            emulators.extend(emulate_if_vacant(address).await?);
+        }
+        // Caught before the handler starts, so that no signal leaves it behind.
+        let signals = stop_signals()?;
+        let host = Host::new(listeners, self.drain);
+        let supervising = async {
+            host.fail(worker.supervise().await);
+            future::pending().await
+        };
+        tokio::select! {
+            status = run_host(&host, signals) => status,
+            never = supervising => never,
+        }
+    }
+}
+
+async fn emulate_if_vacant((host, port): (IpAddr, u16)) -> Result<Option<Emulator>> {
+    let refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
+    if !TcpStream::connect((host, port)).await.is_err_and(refused) {
+        return Ok(None);
+    }
+    let emulator = Emulator::builder().host(host).port(port).start();
+    let emulator = emulator.context("cannot start development storage")?;
+    note(format_args!("started an emulator at {}; its data ends with this run", emulator.url()));
+    Ok(Some(emulator))
+}

@@ -1,0 +1,85 @@
+//! Reading a file or standard input while requests are under way.
+
+use std::{
+    fs::File,
+    io::{self, BufReader, Read},
+    iter,
+    path::Path,
+    thread,
+};
+
+use anyhow::{Context, Result, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use futures_util::{Stream, stream};
+use tokio::sync::mpsc;
+
+use crate::queue::MAX_TEXT_BYTES;
+
+/// How many items the reading thread may be ahead.
+const READ_AHEAD: usize = 64;
+
+/// A file, or standard input for `-`.
+pub(super) fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
+    if path == "-" {
+        return Ok(Box::new(io::stdin()));
+    }
+    ensure!(!path.is_dir(), "{} is a folder", path.display());
+    Ok(Box::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?))
+}
+
+/// Each line that is not blank, with its number. LF, CR LF and CR all end a line, and a line too
+/// long for a message is cut just past that limit.
+pub(super) fn lines(source: impl Read) -> impl Iterator<Item = io::Result<(usize, Vec<u8>)>> {
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+    let (mut bytes, mut number, mut previous) = (BufReader::new(text).bytes(), 1, 0);
+    iter::from_fn(move || {
+        let mut line = Vec::new();
+        for byte in &mut bytes {
+            let Ok(byte) = byte else { return byte.err().map(Err) };
+            match (std::mem::replace(&mut previous, byte), byte) {
+                (b'\r', b'\n') => {}
+                (_, b'\r' | b'\n') => {
+                    number += 1;
+                    if !line.trim_ascii().is_empty() {
+                        return Some(Ok((number - 1, line)));
+                    }
+                    line.clear();
+                }
+                _ => line.push(byte),
+            }
+            if line.len() > MAX_TEXT_BYTES {
+                return Some(Ok((number, line)));
+            }
+        }
+        (!line.trim_ascii().is_empty()).then_some(Ok((number, line)))
+    })
+}
+
+/// Draws on `items` in a thread of its own, since a read may block for as long as it likes.
+pub(super) fn in_background<T: Send + 'static>(
+    mut items: impl Iterator<Item = T> + Send + 'static,
+) -> impl Stream<Item = T> + Unpin {
+    let (sender, mut receiver) = mpsc::channel(READ_AHEAD);
+    thread::spawn(move || items.all(|item| sender.blocking_send(item).is_ok()));
+    stream::poll_fn(move |context| receiver.poll_recv(context))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_keep_their_numbers_and_spaces_whatever_ends_them() {
+        for end in ["\n", "\r\n", "\r"] {
+            let text = ["\u{FEFF}one", "", " \t", " two ", "three"].join(end);
+            let read: Vec<_> = lines(text.as_bytes()).map(Result::unwrap).collect();
+            assert_eq!(read, [(1, b"one".into()), (4, b" two ".into()), (5, b"three".into())]);
+        }
+    }
+
+    #[test]
+    fn an_endless_line_is_cut_short() {
+        let (_, line) = lines(io::repeat(b'x')).next().unwrap().unwrap();
+        assert_eq!(line.len(), MAX_TEXT_BYTES + 1);
+    }
+}

@@ -1,0 +1,104 @@
+//! The commands that talk to a server instead of being one.
+
+mod control;
+mod functions;
+mod health;
+mod input;
+mod messages;
+mod options;
+mod output;
+mod queue;
+mod redrive;
+mod sas;
+mod send;
+mod trigger;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow};
+use clap::Subcommand;
+
+use crate::client::console::printable;
+
+/// What a shell reports for a program that wrote to a closed pipe.
+const READER_LEFT: u8 = 141;
+
+// Deferred, so that starting the server builds none of these commands' flags.
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub(super) enum Command {
+    /// Run a command, or post to a URL, for each message of a queue
+    Trigger(trigger::Trigger),
+    /// Host the queue-triggered functions of an Azure Functions custom-handler app
+    Functions(functions::Functions),
+    /// List, create, delete or clear queues
+    Queue(queue::Queue),
+    /// Put one message on a queue, or one for each line of a file or of standard input
+    Send(send::Send),
+    /// Show the first visible messages of a queue, and change nothing
+    Peek(messages::Peek),
+    /// Receive messages, which hides them for a while or deletes them
+    Receive(messages::Receive),
+    /// Move the messages of QUEUE-poison back to QUEUE
+    Redrive(redrive::Redrive),
+    /// Print a signed URL for a queue or for the account
+    Sas(sas::Sas),
+    /// Move the account's clock
+    Clock(control::Clock),
+    /// Make the account's requests fail, stall or repeat
+    Fault(control::Fault),
+    /// Put the account back to its seed, with real time and no faults
+    Reset(control::Reset),
+    /// Save the account's queues and messages as JSON
+    Export(control::Export),
+    /// Replace the account's queues and messages with those of an export or a seed file
+    Import(control::Import),
+    /// Print what happens to messages, as it happens
+    Watch(control::Watch),
+    /// Exit with 0 if a Linarite answers, and with 1 if none does
+    Health(health::Health),
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell that will read the script
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    /// `whole` describes the whole command line, for completions.
+    pub(super) async fn run(self, whole: fn() -> clap::Command) -> Result<ExitCode> {
+        self.dispatch(whole).await.or_else(|error| {
+            if error.is::<output::ReaderLeft>() {
+                return Ok(READER_LEFT.into());
+            }
+            // Errors quote servers, files and messages.
+            Err(anyhow!(printable(&format!("{error:#}"))))
+        })
+    }
+
+    async fn dispatch(self, whole: fn() -> clap::Command) -> Result<ExitCode> {
+        match self {
+            Self::Trigger(trigger) => return trigger.run().await,
+            Self::Functions(functions) => return functions.run().await,
+            Self::Redrive(redrive) => return redrive.run().await,
+            Self::Queue(queue) => queue.run().await?,
+            Self::Send(send) => send.run().await?,
+            Self::Peek(peek) => peek.run().await?,
+            Self::Receive(receive) => receive.run().await?,
+            Self::Sas(sas) => sas.run()?,
+            Self::Clock(clock) => clock.run().await?,
+            Self::Fault(fault) => fault.run().await?,
+            Self::Reset(reset) => reset.run().await?,
+            Self::Export(export) => export.run().await?,
+            Self::Import(import) => import.run().await?,
+            Self::Watch(watch) => watch.run().await?,
+            Self::Health(health) => health.run().await?,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut whole(), "linarite", &mut script);
+                output::write(&script)?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

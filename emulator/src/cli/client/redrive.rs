@@ -1,0 +1,111 @@
+//! `linarite redrive`: gives the messages of a poison queue a fresh start.
+
+use std::{process::ExitCode, time::Duration};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use futures_util::{FutureExt, future::join_all};
+use serde_json::json;
+
+use super::{
+    options::Connection,
+    output::{Format, messages},
+    trigger::INTERRUPTED,
+};
+use crate::{
+    cli::signals::Signals,
+    client::{Client, Error, Message, Retry, Schedule, console::note, poison_queue},
+    queue::{ENDLESS_TTL, MAX_BATCH, QueueName, Timestamp},
+};
+
+/// Time enough to move a batch over a slow line, and not long to wait after a crash.
+const LEASE: Duration = Duration::from_mins(2);
+
+#[derive(Args)]
+pub(in crate::cli) struct Redrive {
+    /// The queue to move the messages to
+    queue: QueueName,
+    #[command(flatten)]
+    connection: Connection,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Redrive {
+    pub(super) async fn run(self) -> Result<ExitCode> {
+        let Self { queue, connection, format } = self;
+        let poison = poison_queue(&queue).with_context(|| {
+            format!("{queue} can have no poison queue; name the queue that the messages came from")
+        })?;
+        let client = connection.client()?;
+        // Stopping at this count keeps a running trigger from feeding the loop for ever.
+        let total = client.count(&poison).await?;
+        ensure!(
+            total.is_some() || client.count(&queue).await?.is_some(),
+            "there is neither a queue {queue} nor {poison}"
+        );
+        let mut run = Run { client, poison, queue, total: total.unwrap_or(0), moved: 0 };
+        let mut signals = Signals::stop()?;
+        let interrupted = run.move_all(&mut signals).await;
+        let Run { poison, queue, total, moved, .. } = run;
+        let interrupted =
+            interrupted.with_context(|| format!("stopped after moving {}", messages(moved)))?;
+        let left = total - moved;
+        if left > 0 {
+            let why = if interrupted { "" } else { ", hidden by a delay or a lease" };
+            note(format_args!("left in {poison}{why}: {}", messages(left)));
+        }
+        let text = format!("Moved {} from {poison} to {queue}", messages(moved));
+        format.line(&json!({"moved": moved, "left": left}), text)?;
+        Ok(if interrupted { INTERRUPTED.into() } else { ExitCode::SUCCESS })
+    }
+}
+
+struct Run {
+    client: Client,
+    poison: QueueName,
+    queue: QueueName,
+    total: usize,
+    moved: usize,
+}
+
+impl Run {
+    /// Returns whether a signal cut it short.
+    async fn move_all(&mut self, signals: &mut Signals) -> Result<bool> {
+        while self.moved < self.total {
+            let count = (self.total - self.moved).min(MAX_BATCH).try_into()?;
+            let batch = self.client.receive(&self.poison, count, LEASE).await?;
+            if batch.is_empty() {
+                break;
+            }
+            for (index, message) in batch.iter().enumerate() {
+                let interrupted = signals.next().now_or_never().is_some();
+                let moved = if interrupted { Ok(()) } else { self.move_one(message).await };
+                if interrupted || moved.is_err() {
+                    self.release(&batch[index..]).await;
+                    return Ok(moved.map(|()| true)?);
+                }
+                self.moved += 1;
+            }
+        }
+        Ok(false)
+    }
+
+    /// Copies first and deletes second, so that a crash in between loses nothing.
+    async fn move_one(&self, message: &Message) -> Result<(), Error> {
+        let endless = message.expiration_time.seconds() == Timestamp::NEVER.seconds();
+        let schedule = Schedule { delay: None, ttl: endless.then_some(ENDLESS_TTL) };
+        self.client.put_creating(&self.queue, &message.text, schedule).await?;
+        match self.client.delete(&self.poison, message).await {
+            Err(error) if error.is_lost_receipt() => Ok(()),
+            deleted => deleted,
+        }
+    }
+
+    /// What this fails to release comes back when its lease ends.
+    async fn release(&self, messages: &[Message]) {
+        let client = self.client.retrying(Retry::Never);
+        let release = |message| client.hide(&self.poison, message, Duration::ZERO);
+        join_all(messages.iter().map(release)).await;
+    }
+}

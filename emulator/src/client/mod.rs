@@ -1,0 +1,19 @@
+//! A client for any Azure queue endpoint, and for the control API of a Linarite.
+
+pub(crate) mod console;
+mod control;
+mod encoding;
+mod endpoint;
+mod error;
+pub(crate) mod http;
+mod queues;
+mod tls;
+
+pub(crate) use self::{
+    control::Control,
+    encoding::Encoding,
+    endpoint::{DEVELOPMENT_STORAGE, Endpoint},
+    error::Error,
+    queues::{Client, Message, Retry, Schedule, poison_queue},
+    tls::Trust,
+};

@@ -1,0 +1,86 @@
+//! An app's folder, read into listeners and the process that they call.
+
+use std::{fs, net::IpAddr, path::Path, sync::Arc};
+
+use anyhow::{Context, ensure};
+use itertools::Itertools;
+
+use super::{Function, Worker, bindings::Bindings, config::Config, host_json, settings::Settings};
+use crate::{
+    client::console::note,
+    trigger::{Handler, Listener},
+};
+
+/// Azure's limit.
+const MAX_NAME_BYTES: usize = 128;
+
+pub(crate) struct App {
+    pub(crate) listeners: Vec<Listener>,
+    pub(crate) worker: Arc<Worker>,
+    /// Where its bindings expect development storage.
+    pub(crate) development_storage: Vec<(IpAddr, u16)>,
+}
+
+impl App {
+    /// Reads and checks every file, and names each function that will not run.
+    pub(crate) fn load(folder: &Path, storage: Option<&str>) -> anyhow::Result<Self> {
+        let host_json = folder.join("host.json");
+        ensure!(
+            host_json.is_file(),
+            "{} is no Functions app: it has no host.json",
+            folder.display()
+        );
+        let settings = Settings::load(folder, storage)?;
+        let (rules, launch) =
+            host_json::read(folder, &settings).context(host_json.display().to_string())?;
+        let worker = Arc::new(Worker::new(launch)?);
+        let (mut listeners, mut development_storage) = (Vec::new(), Vec::new());
+        let entries: Vec<_> = fs::read_dir(folder)?.try_collect()?;
+        for entry in entries.iter().sorted_by_key(|entry| entry.file_name()) {
+            let path = entry.path().join("function.json");
+            if !path.is_file() {
+                continue;
+            }
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let bindings = check_name(&name)
+                .and_then(|()| Bindings::read(&name, &Config::read(&path)?, &settings));
+            let (trigger, outputs) = match bindings.context(path.display().to_string())? {
+                Bindings::Runnable(trigger, outputs) => (*trigger, outputs),
+                Bindings::Skipped(why) => {
+                    note(format_args!("{name}: does not run: {why}"));
+                    continue;
+                }
+            };
+            let (client, queue) = (trigger.client.clone(), trigger.queue.clone());
+            let clients = outputs.iter().map(|output| &output.client).chain([&client]);
+            development_storage
+                .extend(clients.filter_map(|client| client.endpoint.development_address()));
+            let (encoding, worker) = (rules.encoding, worker.clone());
+            let function = Function { name: name.clone(), trigger, outputs, encoding, worker };
+            listeners.push(Listener::new(
+                name,
+                &client,
+                queue,
+                rules,
+                Handler::Function(function.into()),
+            ));
+        }
+        ensure!(
+            !listeners.is_empty(),
+            "{} has no queue-triggered function to run",
+            folder.display()
+        );
+        Ok(Self { listeners, worker, development_storage })
+    }
+}
+
+fn check_name(name: &str) -> anyhow::Result<()> {
+    ensure!(
+        name.starts_with(|first: char| first.is_ascii_alphabetic())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+            && name.len() <= MAX_NAME_BYTES
+            && !name.eq_ignore_ascii_case("host"),
+        "a function's folder must be named by a letter and then letters, digits, _ or -, and not host"
+    );
+    Ok(())
+}

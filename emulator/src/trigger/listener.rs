@@ -1,0 +1,168 @@
+//! Polls one queue and starts an attempt for each message, a batch at a time.
+
+use std::{collections::HashSet, iter, sync::Arc, time::Duration};
+
+use anyhow::Context;
+use parking_lot::Mutex;
+use tokio::{sync::Notify, task::JoinSet, time::sleep};
+use uuid::Uuid;
+
+use super::{Handler, Host, MIN_POLLING_INTERVAL, Rules, attempt::Attempt};
+use crate::{
+    client::{Client, Error, Message, Retry, console::note},
+    queue::QueueName,
+};
+
+/// Bounds the memory of a listener whose every message fails with nowhere to go.
+const MAX_STRANDED: usize = 1_000_000;
+
+pub(crate) struct Listener {
+    /// Opens each of its log lines.
+    pub(super) name: String,
+    pub(super) queue: QueueName,
+    /// Finishes messages, through an outage if need be.
+    pub(super) client: Client,
+    /// Does not retry, since polling has a back-off of its own.
+    poller: Client,
+    pub(super) rules: Rules,
+    pub(super) handler: Handler,
+    pub(super) woken: Notify,
+    /// Failed messages that stay in the queue, and that draining must not wait for.
+    pub(super) stranded: Mutex<HashSet<Uuid>>,
+}
+
+/// What the last poll found; each change is logged once.
+#[derive(Clone, Copy, PartialEq)]
+enum Condition {
+    Unknown,
+    Reachable,
+    QueueMissing,
+    Unavailable,
+}
+
+impl Listener {
+    pub(crate) fn new(
+        name: String,
+        client: &Client,
+        queue: QueueName,
+        rules: Rules,
+        handler: Handler,
+    ) -> Self {
+        let (client, poller) =
+            (client.retrying(Retry::ThroughOutage), client.retrying(Retry::Never));
+        let (woken, stranded) = Default::default();
+        Self { name, queue, client, poller, rules, handler, woken, stranded }
+    }
+
+    /// Returns once the host has stopped and every attempt has ended.
+    pub(super) async fn listen(self: &Arc<Self>, host: &Arc<Host>) {
+        let mut attempts = JoinSet::new();
+        if let Err(error) = self.poll(host, &mut attempts).await {
+            host.fail(error);
+        }
+        attempts.join_all().await;
+    }
+
+    async fn poll(
+        self: &Arc<Self>,
+        host: &Arc<Host>,
+        attempts: &mut JoinSet<()>,
+    ) -> anyhow::Result<()> {
+        let mut condition = Condition::Unknown;
+        let mut pauses = back_off(self.rules.max_polling_interval);
+        loop {
+            let room = async {
+                while attempts.len() > self.rules.threshold() {
+                    attempts.join_next().await.transpose()?;
+                }
+                self.handler.ready(host).await
+            };
+            let room = host.stop.run_until_cancelled(room).await.transpose()?;
+            if room.is_none() || host.stop.is_cancelled() {
+                return Ok(());
+            }
+            // Not cut short by a stop: messages in a dropped answer would stay hidden.
+            let batch = self.fetch(host, &mut condition).await;
+            let batch = batch.with_context(|| format!("cannot receive from {}", self.queue))?;
+            if batch.is_empty() {
+                host.idle.notify_one();
+                tokio::select! {
+                    () = sleep(pauses.next().unwrap_or_default()) => {}
+                    () = self.woken.notified() => {}
+                    () = host.stop.cancelled() => {}
+                    Some(ended) = attempts.join_next() => ended?,
+                }
+                continue;
+            }
+            pauses = back_off(self.rules.max_polling_interval);
+            for message in batch {
+                attempts.spawn(Attempt::new(self.clone(), host.clone(), message).run());
+            }
+        }
+    }
+
+    /// The next batch, which is empty while the queue or the server is away.
+    async fn fetch(&self, host: &Host, condition: &mut Condition) -> Result<Vec<Message>, Error> {
+        let Self { name, queue, rules, .. } = self;
+        let answer = self.poller.receive(queue, rules.batch_size, rules.lease).await;
+        let (found, news) = match &answer {
+            Ok(_) => {
+                let base = self.poller.endpoint.base();
+                (Condition::Reachable, format!("listening to {base}/{queue}"))
+            }
+            Err(error) if error.is_missing_queue() => {
+                (Condition::QueueMissing, format!("the queue {queue} does not exist yet"))
+            }
+            // A script that drains must not wait for a server that was never there.
+            Err(Error::Unreachable { .. }) if host.drains && *condition == Condition::Unknown => {
+                return answer;
+            }
+            Err(error) if error.is_transient() => {
+                (Condition::Unavailable, format!("still polling after: {error}"))
+            }
+            Err(_) => return answer,
+        };
+        if std::mem::replace(condition, found) != found {
+            note(format_args!("{name}: {news}"));
+        }
+        Ok(answer.unwrap_or_default())
+    }
+
+    pub(super) async fn holds_nothing(&self) -> Result<bool, Error> {
+        let count = self.poller.count(&self.queue).await?;
+        Ok(count.unwrap_or(0) <= self.stranded.lock().len())
+    }
+
+    pub(super) fn strand(&self, id: Uuid) {
+        let mut stranded = self.stranded.lock();
+        if stranded.len() < MAX_STRANDED {
+            stranded.insert(id);
+        }
+    }
+}
+
+/// The pauses between empty polls: the shortest, then that plus a doubling, jittered step.
+fn back_off(longest: Duration) -> impl Iterator<Item = Duration> {
+    let steps =
+        iter::successors(Some(MIN_POLLING_INTERVAL), move |step| Some(longest.min(*step) * 2));
+    let jittered = steps.map(|step| step.mul_f64(0.8 + 0.4 * fastrand::f64()));
+    iter::once(Duration::ZERO)
+        .chain(jittered)
+        .map(move |step| longest.min(MIN_POLLING_INTERVAL + step))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pauses_double_up_to_the_longest() {
+        let pauses = back_off(Duration::from_secs(2)).map(|pause| pause.as_millis());
+        let expected = [100..=100, 180..=220, 260..=340, 420..=580, 740..=1060, 1380..=2000];
+        for (pause, range) in pauses.zip(expected) {
+            assert!(range.contains(&pause), "{pause} is outside {range:?}");
+        }
+        let longest = Duration::from_secs(2);
+        assert!(back_off(longest).skip(6).take(100).all(|pause| pause == longest));
+    }
+}

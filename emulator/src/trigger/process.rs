@@ -1,0 +1,109 @@
+//! Child processes that Ctrl-C does not reach, and that end together with all they started.
+
+use std::{
+    ffi::OsStr,
+    io,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, anyhow};
+use tokio::process::{Child, Command};
+
+/// Finds a program as a shell in `folder` would, and refuses one that could not be started.
+pub(super) fn find_program(name: &OsStr, folder: &Path) -> anyhow::Result<PathBuf> {
+    let found = which::which_in(name, std::env::var_os("PATH"), folder).map_err(|_| {
+        if folder.join(name).is_file() {
+            anyhow!("the file must be executable and be named by a path, such as ./handler")
+        } else {
+            anyhow!("there is no such program")
+        }
+    });
+    found
+        .and_then(|path| platform::check_interpreter(&path).map(|()| path))
+        .with_context(|| format!("cannot start {}", name.display()))
+}
+
+/// The leader of a new process group. If it still runs when dropped, the group is killed.
+pub(super) struct Group(pub(super) Child);
+
+impl Group {
+    pub(super) fn spawn(command: &mut Command) -> io::Result<Self> {
+        platform::lead_group(command).spawn().map(Self)
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // There is an id only until the leader is reaped, so it cannot be another process's.
+        if let Some(leader) = self.0.id() {
+            platform::kill_group(leader);
+        }
+    }
+}
+
+#[cfg(unix)]
+mod platform {
+    use std::{fs::File, io::Read, path::Path};
+
+    use anyhow::{Context, ensure};
+    use rustix::process::{Pid, Signal, kill_process_group};
+    use tokio::process::Command;
+
+    /// As much of a `#!` line as Linux reads.
+    const HEAD_BYTES: u64 = 256;
+
+    pub(super) fn lead_group(command: &mut Command) -> &mut Command {
+        command.process_group(0)
+    }
+
+    pub(super) fn kill_group(leader: u32) {
+        if let Some(group) = Pid::from_raw(leader.cast_signed()) {
+            kill_process_group(group, Signal::KILL).ok();
+        }
+    }
+
+    /// Learning this by running the script would cost a message one of its attempts.
+    pub(super) fn check_interpreter(program: &Path) -> anyhow::Result<()> {
+        let mut head = Vec::new();
+        let read =
+            File::open(program).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
+        // A binary need not be readable to run.
+        if read.is_err() || head.contains(&0) {
+            return Ok(());
+        }
+        let head = String::from_utf8_lossy(&head);
+        let line = head.split('\n').next().and_then(|line| line.strip_prefix("#!"));
+        let line = line.context("the script does not begin with a line such as #!/bin/sh")?;
+        ensure!(!line.ends_with('\r'), "its #! line ends in CR LF; save the script with LF");
+        let interpreter = match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["/usr/bin/env", name] if !name.starts_with('-') => name,
+            [name, ..] => name,
+            [] => "",
+        };
+        ensure!(which::which(interpreter).is_ok(), "its interpreter {interpreter:?} is missing");
+        Ok(())
+    }
+}
+
+#[cfg(windows)]
+mod platform {
+    use std::path::Path;
+
+    use tokio::process::Command;
+
+    const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+
+    pub(super) fn lead_group(command: &mut Command) -> &mut Command {
+        command.creation_flags(CREATE_NEW_PROCESS_GROUP)
+    }
+
+    pub(super) fn kill_group(leader: u32) {
+        let arguments = ["/F", "/T", "/PID", &leader.to_string()];
+        std::process::Command::new("taskkill").args(arguments).output().ok();
+    }
+
+    #[expect(clippy::unnecessary_wraps, reason = "the same signature as on Unix")]
+    pub(super) fn check_interpreter(_: &Path) -> anyhow::Result<()> {
+        Ok(())
+    }
+}
