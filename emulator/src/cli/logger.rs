@@ -2,7 +2,7 @@
 
 use std::{
     fmt::Write as _,
-    fs::File,
+    fs::{self, File},
     io::{self, Write},
     mem,
     path::Path,
@@ -106,7 +106,11 @@ pub(super) struct Logger {
 impl Logger {
     /// Sends warnings to stderr, the access log to stdout if wanted, and all to `debug_file`.
     pub(super) fn install(access_log: bool, debug_file: Option<&Path>) -> Result<&'static Self> {
-        let open = |path| File::options().append(true).create(true).open(path);
+        let open = |path: &Path| {
+            // It often lies in a --location that does not exist yet.
+            path.parent().map(fs::create_dir_all).transpose()?;
+            File::options().append(true).create(true).open(path)
+        };
         let open = |path| {
             open(path).with_context(|| format!("cannot open the debug log {}", Path::display(path)))
         };

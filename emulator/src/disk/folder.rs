@@ -20,6 +20,11 @@ pub(crate) enum DiskError {
     #[error("cannot use {}: {cause}", path.display())]
     Io { path: PathBuf, cause: io::Error },
     #[error(
+        "cannot write to {}: {cause}. Give this user access (in a container: --user 0, or chown \
+         the volume to 65532), or start with another --location or with --in-memory", path.display()
+    )]
+    Forbidden { path: PathBuf, cause: io::Error },
+    #[error(
         "another Linarite is using {}. Stop it, or start this one with another --location or \
          with --in-memory", .0.display()
     )]
@@ -81,9 +86,12 @@ pub(super) struct Folder {
 impl Folder {
     pub(super) fn lock(location: &Path) -> Result<Self, DiskError> {
         let path = location.join(FOLDER_NAME);
-        fs::create_dir_all(&path).map_err(at(&path))?;
         let lock_path = path.join("lock");
-        let lock = open_private(&lock_path, false).map_err(at(&lock_path))?;
+        let lock = fs::create_dir_all(&path).and_then(|()| open_private(&lock_path, false));
+        let lock = lock.map_err(|cause| match cause.kind() {
+            io::ErrorKind::PermissionDenied => DiskError::Forbidden { path: path.clone(), cause },
+            _ => at(&path)(cause),
+        })?;
         match lock.try_lock() {
             Ok(()) => Ok(Self { location: location.into(), path, _lock: lock }),
             Err(TryLockError::WouldBlock) => Err(DiskError::Locked(path)),

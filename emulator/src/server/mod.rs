@@ -96,8 +96,10 @@ impl Server {
     pub(crate) fn start(config: Config) -> Result<Self> {
         let mut seed = config.seed_file.as_deref().map(read_seed).transpose()?.unwrap_or_default();
         config.queues.into_iter().for_each(|name| seed.add_queue(name));
-        let addresses = [config.address].into_iter().chain(config.not_emulated);
-        let listeners = addresses.map(listen).collect::<Result<_>>()?;
+        let mut listeners = vec![listen(config.address, Role::Queue)?];
+        for address in config.not_emulated {
+            listeners.push(listen(address, Role::NotEmulated)?);
+        }
         let location = config.location.as_deref();
         let disk = location
             .map(|location| disk::open(location, config.fsync, clock::now()))
@@ -222,7 +224,7 @@ async fn accept_all(
     }
 }
 
-fn listen(address: SocketAddr) -> Result<TcpListener> {
+fn listen(address: SocketAddr, role: Role) -> Result<TcpListener> {
     let bind = || {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         // On Windows the option would let two servers share the port.
@@ -230,14 +232,18 @@ fn listen(address: SocketAddr) -> Result<TcpListener> {
         socket.bind(address)?;
         socket.listen(BACKLOG)
     };
-    bind().map_err(|error| match error.kind() {
-        io::ErrorKind::AddrInUse => anyhow!(
+    bind().map_err(|error| match (role, error.kind()) {
+        (Role::NotEmulated, _) => anyhow!(
+            "cannot listen on {address} for Blob or Table: {error}. Run as azurite-queue to leave \
+             those ports alone, or choose others with --blobPort and --tablePort"
+        ),
+        (Role::Queue, io::ErrorKind::AddrInUse) => anyhow!(
             "port {} on {} is already in use, perhaps by Azurite or another Linarite. \
              Stop that program, or choose another port with --port (0 picks a free one)",
             address.port(),
             address.ip()
         ),
-        _ => anyhow!("cannot listen on {address}: {error}. Check --host and --port"),
+        (Role::Queue, _) => anyhow!("cannot listen on {address}: {error}. Check --host and --port"),
     })
 }
 

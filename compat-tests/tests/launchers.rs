@@ -1,0 +1,348 @@
+//! How other programs start the server: under Azurite's names, through `exec`, and tied to a pipe.
+
+#![cfg(unix)]
+
+use std::{
+    fs,
+    io::{BufRead, BufReader, Write},
+    net::{TcpListener, TcpStream},
+    os::unix::fs::symlink,
+    process::{Child, Command, Output, Stdio},
+};
+
+use compat_tests::{Client, KEY, Server, Signal, binary, command, wait_until};
+use tempfile::TempDir;
+
+const HOSTS: &str = "--blobHost 0.0.0.0 --queueHost 0.0.0.0 --tableHost 0.0.0.0";
+const FREE_PORTS: &str = "--blobPort 0 --queuePort 0 --tablePort 0";
+
+/// A working directory that holds links with Azurite's names, as the image does.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        for name in ["linarite", "azurite", "azurite-queue"] {
+            symlink(binary().canonicalize().unwrap(), folder.path().join(name)).unwrap();
+        }
+        Self(folder)
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut words = line.split_whitespace();
+        let mut command = Command::new(self.0.path().join(words.next().unwrap()));
+        command.args(words).current_dir(&self.0).env_clear();
+        command
+    }
+
+    fn start(&self, line: &str) -> Server {
+        Server::spawn(&mut self.command(line))
+    }
+
+    fn has(&self, path: &str) -> bool {
+        self.0.path().join(path).exists()
+    }
+}
+
+/// The port in the ready line that Testcontainers waits for.
+fn ready_port(server: &Server, service: &str) -> u16 {
+    let rest = server.announced(&format!("{service} service is successfully listening at "));
+    rest.split(' ').next().unwrap().rsplit(':').next().unwrap().parse().unwrap()
+}
+
+fn azurite_lines(server: &Server) -> Vec<String> {
+    server.stdout().lines().filter(|line| line.starts_with("Azurite")).map(Into::into).collect()
+}
+
+fn round_trip(client: &Client) {
+    client.create_queue("orders");
+    client.put("orders", "hello");
+    assert_eq!(client.receive("orders", 1, 30)[0].text, "hello");
+}
+
+fn text(bytes: &[u8]) -> &str {
+    str::from_utf8(bytes).unwrap()
+}
+
+#[test]
+fn azurite_prints_the_lines_of_three_services_by_link_or_first_argument() {
+    for (program, signal) in [("azurite", Signal::INT), ("linarite azurite", Signal::TERM)] {
+        let folder = Folder::new();
+        let mut server = folder.start(&format!("{program} --silent {FREE_PORTS}"));
+        let [blob, queue, table] = ["Blob", "Queue", "Table"]
+            .map(|service| format!("http://127.0.0.1:{}", ready_port(&server, service)));
+        assert_eq!(queue, server.url());
+        server.signal(signal);
+        assert!(server.wait().success());
+        let caveat = "(not emulated: Linarite serves queues only, and answers 501 here)";
+        assert_eq!(
+            azurite_lines(&server).join("\n"),
+            format!(
+                "Azurite Blob service is starting at {blob}\n\
+                 Azurite Blob service is successfully listening at {blob} {caveat}\n\
+                 Azurite Queue service is starting at {queue}\n\
+                 Azurite Queue service is successfully listening at {queue}\n\
+                 Azurite Table service is starting at {table}\n\
+                 Azurite Table service is successfully listening at {table} {caveat}\n\
+                 Azurite Blob service is closing...\n\
+                 Azurite Queue service is closing...\n\
+                 Azurite Table service is closing...\n\
+                 Azurite Blob service successfully closed\n\
+                 Azurite Queue service successfully closed\n\
+                 Azurite Table service successfully closed"
+            )
+        );
+    }
+}
+
+#[test]
+fn azurite_queue_words_its_lines_differently() {
+    for program in ["azurite-queue", "linarite azurite-queue"] {
+        let folder = Folder::new();
+        let mut server = folder.start(&format!("{program} --queuePort=0"));
+        round_trip(&server.client());
+        server.signal(Signal::TERM);
+        assert!(server.wait().success());
+        assert_eq!(
+            azurite_lines(&server),
+            [
+                "Azurite Queue service is starting on 127.0.0.1:0",
+                &format!("Azurite Queue service successfully listens on {}", server.url()),
+                "Azurite Queue service is closing...",
+                "Azurite Queue service successfully closed",
+            ]
+        );
+    }
+}
+
+#[test]
+fn linarite_does_not_pose_as_azurite() {
+    let mut server = Server::in_memory();
+    server.signal(Signal::TERM);
+    assert!(server.wait().success());
+    assert_eq!(azurite_lines(&server), [""; 0]);
+}
+
+#[test]
+fn the_blob_and_table_ports_refuse_everything_with_the_reason() {
+    let folder = Folder::new();
+    let server = folder.start(&format!("azurite {FREE_PORTS}"));
+    for service in ["Blob", "Table"] {
+        let client = Client::new(ready_port(&server, service));
+        for request in [
+            client.request("GET", "?comp=list&maxresults=1"),
+            client.request("PUT", "/photos"),
+            client.request("PUT", "/photos/large.jpg").body(vec![b'x'; 8 << 20]),
+            client.raw("GET", "/_linarite/health"),
+        ] {
+            let response = request.send().expect_error(501, "NotImplemented");
+            assert!(response.element("Message").starts_with("Linarite serves queues only."));
+        }
+    }
+    server.client().request("GET", "/photos?comp=metadata").send().expect(404);
+}
+
+#[test]
+fn only_azurite_needs_the_blob_port() {
+    let (folder, blob) = (Folder::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let ports = format!("{FREE_PORTS} --blobPort {}", blob.local_addr().unwrap().port());
+    let output = folder.command(&format!("azurite {ports}")).output().unwrap();
+    assert_eq!((output.status.code(), text(&output.stdout)), (Some(1), ""));
+    assert!(text(&output.stderr).contains("Run as azurite-queue"), "{output:?}");
+    round_trip(&folder.start(&format!("azurite-queue {ports}")).client());
+}
+
+#[test]
+fn each_launchers_command_line_serves_and_keeps_data_where_azurite_would() {
+    let launchers = [
+        ("the image's default", "linarite azurite -l data", Some("data")),
+        ("Testcontainers for Java", "linarite azurite", Some(".")),
+        ("Testcontainers for .NET and Go", "azurite", Some(".")),
+        (
+            "Testcontainers for Node",
+            "azurite --inMemoryPersistence --extentMemoryLimit 64 --skipApiVersionCheck",
+            None,
+        ),
+        (
+            "Testcontainers for Go, in memory",
+            "azurite --inMemoryPersistence --extentMemoryLimit 64.000000",
+            None,
+        ),
+        (
+            "Aspire",
+            "linarite azurite -l data --disableProductStyleUrl --skipApiVersionCheck",
+            Some("data"),
+        ),
+        (
+            "all other flags",
+            "azurite -s -L --loose --disableTelemetry --location=data --queueKeepAliveTimeout 5 \
+             --blobKeepAliveTimeout=5 --tableKeepAliveTimeout 5",
+            Some("data"),
+        ),
+    ];
+    for (launcher, line, location) in launchers {
+        let folder = Folder::new();
+        let server = folder.start(&format!("{line} {HOSTS} {FREE_PORTS}"));
+        for service in ["Blob", "Table"] {
+            TcpStream::connect(("127.0.0.1", ready_port(&server, service))).expect(launcher);
+        }
+        round_trip(&Client::new(ready_port(&server, "Queue")));
+        let found = ["data", "."].into_iter().find(|at| folder.has(&format!("{at}/__linarite__")));
+        assert_eq!(found, location, "{launcher}");
+    }
+}
+
+#[test]
+fn azurite_accounts_replaces_the_development_account() {
+    let folder = Folder::new();
+    let mut azurite = folder.command(&format!("linarite azurite {FREE_PORTS}"));
+    let server = Server::spawn(azurite.env("AZURITE_ACCOUNTS", format!("shop:{KEY}")));
+    round_trip(&server.client().with_account("shop", KEY));
+    assert!(server.client().request("PUT", "/orders").send().status >= 400);
+}
+
+#[test]
+fn a_certificate_turns_all_three_ports_to_https() {
+    let folder = Folder::new();
+    folder.start("linarite --port 0 --tls -l made").kill();
+    let server = folder.start(&format!(
+        "azurite {FREE_PORTS} --oauth basic \
+         --cert made/__linarite__/tls-certificate.pem --key made/__linarite__/tls-key.pem"
+    ));
+    for service in ["Blob", "Queue", "Table"] {
+        server.wait_for_line(&format!("{service} service is successfully listening at https://"));
+    }
+}
+
+#[test]
+fn the_debug_log_may_lie_in_a_workspace_that_does_not_exist_yet() {
+    let folder = Folder::new();
+    let server = folder.start("azurite-queue --queuePort 0 -s -l new/data -d new/data/debug.log");
+    server.client().create_queue("orders");
+    wait_until("the request in the debug log", || {
+        let log = fs::read_to_string(folder.0.path().join("new/data/debug.log")).unwrap();
+        log.contains("/orders").then_some(())
+    });
+    folder.start("azurite-queue --queuePort 0 -d here.log");
+    assert!(folder.has("here.log"));
+}
+
+#[test]
+fn a_wrong_command_line_fails_and_names_the_flag() {
+    for (flags, named) in [
+        ("--queuePrt 0", "--queuePrt"),
+        ("--debug", "--debug"),
+        ("--inMemoryPersistence --location data", "--location"),
+    ] {
+        let output = Folder::new().command(&format!("azurite {FREE_PORTS} {flags}")).output();
+        let output = output.unwrap();
+        assert!(!output.status.success() && text(&output.stderr).contains(named), "{output:?}");
+    }
+}
+
+/// A child whose input is a pipe, which closes when this is dropped.
+struct Piped(Child);
+
+impl Piped {
+    /// Also returns the port at the end of the child's first line.
+    fn start(command: &mut Command) -> (Self, u16) {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let line = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        (Self(child), line.rsplit(':').next().unwrap().parse().unwrap())
+    }
+
+    fn status(&mut self) -> Option<i32> {
+        wait_until("the process to exit", || self.0.try_wait().unwrap()).code()
+    }
+}
+
+#[test]
+fn stop_on_eof_serves_until_the_input_closes() {
+    let (mut server, port) =
+        Piped::start(command().args(["--in-memory", "--port=0", "--stop-on-eof"]));
+    server.0.stdin.as_ref().unwrap().write_all(b"input is not an end\n").unwrap();
+    round_trip(&Client::new(port));
+    drop(server.0.stdin.take());
+    assert_eq!(server.status(), Some(0));
+}
+
+#[test]
+fn stop_on_eof_still_heeds_a_signal() {
+    let (mut server, _) =
+        Piped::start(command().args(["--in-memory", "--port=0", "--stop-on-eof"]));
+    let pid = rustix::process::Pid::from_child(&server.0);
+    rustix::process::kill_process(pid, Signal::TERM).unwrap();
+    assert_eq!(server.status(), Some(0));
+}
+
+fn exec(flags: &[&str], script: &str) -> Command {
+    let mut command = command();
+    command.arg("exec").args(flags).args(["--", "sh", "-c", script]);
+    command
+}
+
+#[test]
+fn exec_serves_a_seeded_emulator_while_the_command_runs() {
+    let folder = TempDir::new().unwrap();
+    let mut command = exec(&["--queue", "seeded"], "echo $LINARITE_URL; read line; exit $line");
+    let (mut exec, port) = Piped::start(command.current_dir(&folder));
+    round_trip(&Client::new(port));
+    assert_eq!(Client::new(port).count("seeded"), 0);
+    exec.0.stdin.as_ref().unwrap().write_all(b"7\n").unwrap();
+    assert_eq!(exec.status(), Some(7));
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+#[test]
+fn exec_sets_its_variables_and_prints_nothing_of_its_own() {
+    let script = "echo $LINARITE_URL $AZURE_STORAGE_CONNECTION_STRING $AzureWebJobsStorage";
+    let Output { status, stdout, stderr } = exec(&[], script).output().unwrap();
+    assert_eq!((status.code(), text(&stderr)), (Some(0), ""));
+    let [url, standard, functions] = text(&stdout).split_whitespace().collect::<Vec<_>>()[..]
+    else {
+        panic!("{}", text(&stdout))
+    };
+    assert!(standard.contains(&format!("QueueEndpoint={url}/devstoreaccount1")), "{standard}");
+    assert_eq!(standard, functions);
+}
+
+#[test]
+fn exec_ignores_the_variables_that_place_a_lasting_server() {
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut command = exec(&[], "echo $LINARITE_URL");
+    command.env("LINARITE_PORT", taken.local_addr().unwrap().port().to_string());
+    let output = command.env("LINARITE_HOST", "::1").env("LINARITE_LOCATION", "data").output();
+    assert!(text(&output.unwrap().stdout).starts_with("http://127.0.0.1:"));
+}
+
+#[test]
+fn exec_hands_over_its_certificate_and_then_deletes_it() {
+    let script = r#"grep -q CERTIFICATE "$LINARITE_CERTIFICATE" && echo "$LINARITE_CERTIFICATE""#;
+    let output = exec(&["--tls"], script).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert!(!fs::exists(text(&output.stdout).trim()).unwrap());
+}
+
+#[test]
+fn exec_leaves_the_commands_own_flags_alone() {
+    let output = command().args(["exec", "echo", "--port", "x", "--help"]).output().unwrap();
+    assert_eq!(text(&output.stdout), "--port x --help\n");
+}
+
+#[test]
+fn exec_passes_signals_on_and_exits_as_a_shell_would() {
+    for signal in [Signal::TERM, Signal::HUP, Signal::USR1] {
+        let (mut exec, _) = Piped::start(&mut exec(&[], "echo $LINARITE_URL; read line"));
+        rustix::process::kill_process(rustix::process::Pid::from_child(&exec.0), signal).unwrap();
+        assert_eq!(exec.status(), Some(128 + signal.as_raw()));
+    }
+}
+
+#[test]
+fn exec_names_a_command_that_it_cannot_run() {
+    for (program, status) in [("./no-such-program", 127), ("/dev/null", 126)] {
+        let output = command().args(["exec", "--", program]).output().unwrap();
+        assert_eq!(output.status.code(), Some(status));
+        assert!(text(&output.stderr).contains(&format!("cannot run {program}")), "{output:?}");
+    }
+}
