@@ -121,10 +121,7 @@ impl Recovery {
                     self.torn.get_or_insert((path.clone(), offset));
                     continue;
                 }
-                Piece::Torn => {
-                    ended = true;
-                    "the rest of the snapshot is unreadable".into()
-                }
+                Piece::Torn => "the rest of the snapshot is unreadable".into(),
                 Piece::Format { version, intact: true } => {
                     return Err(DiskError::Newer { path, version });
                 }
@@ -136,6 +133,8 @@ impl Recovery {
                 Piece::Damage(bytes) => format!("{bytes} bytes fail their checksum"),
             };
             self.found(folder, &path, offset, &problem)?;
+            // If nothing follows, this report covers the snapshot's end as well.
+            ended = true;
         }
         if kind == Kind::Snapshot && !ended {
             self.found(folder, &path, reader.offset(), "the end of the snapshot is missing")?;

@@ -1,0 +1,54 @@
+//! Data folders that earlier releases wrote. They are never regenerated.
+
+use std::{fs, path::Path};
+
+use compat_tests::{Client, KEY, Message};
+use serde_json::{Value, json};
+
+use crate::{Location, files, messages};
+
+/// Everything that the server holds, less what depends on today's date.
+fn holdings(client: &Client) -> Value {
+    let get = |path: &str| client.control("GET", path).send().expect(200).json();
+    let mut accounts = json!({});
+    for account in get("/accounts")["accounts"].as_array().unwrap() {
+        let name = account["name"].as_str().unwrap();
+        let mut state = get(&format!("/accounts/{name}/state"));
+        for queue in state["queues"].as_array_mut().unwrap() {
+            let mut all = messages(client, name, queue["name"].as_str().unwrap());
+            for message in &mut all {
+                message.as_object_mut().unwrap().remove("state");
+            }
+            queue["messages"] = all.into();
+        }
+        state["clockOffset"] = get(&format!("/accounts/{name}/clock"))["offset"].take();
+        accounts[name] = state;
+    }
+    accounts
+}
+
+#[test]
+fn every_format_opens_with_every_value() {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/data");
+    assert!(fixtures.join("format-1").is_dir());
+    for entry in fs::read_dir(fixtures).unwrap() {
+        let (fixture, location) = (entry.unwrap().path(), Location::new());
+        fs::create_dir(location.data("")).unwrap();
+        for (path, bytes) in files(&fixture.join("__linarite__")) {
+            fs::write(location.data("").join(path.file_name().unwrap()), bytes).unwrap();
+        }
+        let expected: Value =
+            serde_json::from_slice(&fs::read(fixture.join("expected.json")).unwrap()).unwrap();
+
+        let server = location.start();
+        let client = server.client();
+        assert_eq!(holdings(&client), expected["accounts"], "{}", fixture.display());
+        for held in expected["receipts"].as_array().unwrap() {
+            let field = |name: &str| held[name].as_str().unwrap().to_owned();
+            let (id, receipt) = (field("id"), field("popReceipt"));
+            let message = Message { id, receipt, text: String::new(), dequeue_count: 0 };
+            let key = held["key"].as_str().unwrap_or(KEY);
+            client.with_account(&field("account"), key).delete(&field("queue"), &message);
+        }
+    }
+}
