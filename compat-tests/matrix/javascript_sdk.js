@@ -1,6 +1,6 @@
 // Scenarios for `@azure/storage-queue`.
 
-import { deepEqual, equal, ok, rejects } from "node:assert/strict";
+import { deepEqual, equal, match, rejects } from "node:assert/strict";
 import {
   AccountSASPermissions,
   generateQueueSASQueryParameters,
@@ -151,9 +151,9 @@ await report({
   async stats() {
     const key = new StorageSharedKeyCredential(env.MATRIX_ACCOUNT, env.MATRIX_KEY);
     const secondary = new QueueServiceClient(env.MATRIX_SECONDARY_URL, key, noRetries);
-    const { geoReplication } = await secondary.getStatistics();
-    equal(geoReplication.status, "live");
-    ok(geoReplication.lastSyncOn > inHours(-1));
+    // This SDK parses no statistics: it expects another root element than Azure's.
+    const { _response } = await secondary.getStatistics();
+    match(_response.bodyAsText, /<StorageServiceStats><GeoReplication><Status>live</);
   },
 
   async "account-sas"(queue) {
@@ -203,7 +203,7 @@ await report({
     deepEqual(await texts(queue), ["second try"]);
     const [, { scopes, tenantId }] = credential.requests;
     deepEqual(scopes, ["https://storage.azure.com/.default"]);
-    ok(tenantId);
+    equal(tenantId, env.MATRIX_TENANT);
   },
 
   async "delegation-sas"(queue) {

@@ -74,7 +74,16 @@ impl<'a> Address<'a> {
     pub(crate) fn in_path(path: &'a str) -> Self {
         let name = path.strip_prefix('/').unwrap_or(path).split('/').next().unwrap_or("");
         let (root, resource) = path.split_at(name.len() + usize::from(path.starts_with('/')));
-        Self::named(name, root, resource)
+        let mut address = Self::named(name, root, resource);
+        // Python turns to the secondary by swapping the host for `HOST/ACCOUNT-secondary`, which
+        // leaves the primary's name behind that. A queue may have this name too.
+        if address.secondary
+            && let Some(rest) = resource.strip_prefix(&format!("/{}/", address.account))
+            && rest.split('/').next() != Some("messages")
+        {
+            address.resource = rest;
+        }
+        address
     }
 
     /// Takes the account from the host's first label, unless the host cannot name one. It is
