@@ -238,7 +238,8 @@ impl ServerFlags {
     fn tls_source(&self) -> Result<Option<tls::Source>> {
         Ok(match (self.cert.clone(), self.key.clone(), self.pwd.clone()) {
             (None, None, None) => self.tls.then_some(tls::Source::SelfSigned),
-            (Some(certificate), Some(key), None) => Some(tls::Source::Pem { certificate, key }),
+            // Azurite too ignores a password beside a key.
+            (Some(certificate), Some(key), _) => Some(tls::Source::Pem { certificate, key }),
             (Some(file), None, Some(password)) => Some(tls::Source::Pfx { file, password }),
             (Some(_), ..) => bail!("--cert needs either --key (for PEM) or --pwd (for PFX)"),
             (None, ..) => bail!("--key and --pwd need --cert"),

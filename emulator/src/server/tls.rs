@@ -8,8 +8,13 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rustls::{
+    CertificateError, InconsistentKeys,
+    crypto::CryptoProvider,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    sign::{CertifiedKey, SingleCertAndKey},
+};
 use tokio_rustls::TlsAcceptor;
 
 use crate::disk::open_private;
@@ -66,17 +71,35 @@ impl Source {
             reason = "it lacks post-quantum key exchange, but needs no CMake to build"
         )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let builder = rustls::ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()?;
-        let config = builder.with_no_client_auth().with_single_cert(chain, key).map_err(
-            |error| match error {
-                rustls::Error::InconsistentKeys(_) => {
-                    anyhow!("the private key does not belong to the certificate in --cert")
-                }
-                error => anyhow!("cannot serve HTTPS with this certificate and key: {error}"),
-            },
-        )?;
+        let identity = SingleCertAndKey::from(pair(chain, key, &provider)?);
+        let config = rustls::ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_cert_resolver(Arc::new(identity));
         Ok(Tls { acceptor: Arc::new(config).into(), own_certificate, _scratch: scratch })
+    }
+}
+
+fn pair(
+    chain: Vec<CertificateDer<'static>>,
+    key: PrivateKeyDer<'static>,
+    provider: &CryptoProvider,
+) -> Result<CertifiedKey> {
+    let key = provider.key_provider.load_private_key(key).map_err(|_| {
+        anyhow!(
+            "the private key must be RSA of 2048 to 4096 bits, EC on P-256 or P-384, or Ed25519"
+        )
+    })?;
+    let pair = CertifiedKey::new(chain, key);
+    match pair.keys_match() {
+        Err(rustls::Error::InconsistentKeys(InconsistentKeys::KeyMismatch)) => {
+            bail!("the private key does not belong to the first certificate in the file")
+        }
+        Err(rustls::Error::InvalidCertificate(CertificateError::BadEncoding)) => {
+            bail!("the certificate is damaged")
+        }
+        // rustls cannot read the X.509 version 1 that `openssl x509 -req` makes, but can serve it.
+        _ => Ok(pair),
     }
 }
 
@@ -129,7 +152,7 @@ fn read_pfx(file: &Path, password: &str) -> Result<Identity> {
 
 #[cfg(not(feature = "pfx"))]
 fn read_pfx(file: &Path, _password: &str) -> Result<Identity> {
-    anyhow::bail!("cannot read {}: this build lacks the pfx feature; use PEM files", file.display())
+    bail!("cannot read {}: this build lacks the pfx feature; use PEM files", file.display())
 }
 
 fn make() -> Result<(rcgen::Certificate, rcgen::KeyPair)> {
@@ -151,6 +174,8 @@ fn reuse_or_make(certificate: &Path, key: &Path) -> Result<Identity> {
     let made = fs::metadata(certificate).and_then(|file| file.modified());
     if !key.exists() || !made.is_ok_and(|made| made.elapsed().unwrap_or_default() < RENEW_AFTER) {
         let (new_certificate, new_key) = make()?;
+        // An old key file would pass on its permissions.
+        fs::remove_file(key).ok();
         fs::remove_file(certificate).ok();
         (open_private(key, true)
             .and_then(|mut file| file.write_all(new_key.serialize_pem().as_bytes())))
