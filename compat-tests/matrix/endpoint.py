@@ -75,6 +75,7 @@ class Endpoint:
             "MATRIX_PREFIX": self.prefix,
             "MATRIX_TOKEN": fake_token("https://storage.azure.com"),
             "MATRIX_FOREIGN_TOKEN": fake_token("https://other.example"),
+            "MATRIX_TENANT": TENANT,
             "MATRIX_USER": USER,
         }
         environment |= dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1,localhost")

@@ -251,7 +251,7 @@ async def challenge(_: Service, queue: Queue) -> None:
     await done(service.get_queue_client(queue.queue_name).send_message("second try"))
     same(await texts(queue), ["second try"])
     _first, (scopes, tenant) = credential.requests
-    same((scopes, bool(tenant)), (("https://storage.azure.com/.default",), True))
+    same((scopes, tenant), (("https://storage.azure.com/.default",), os.environ["MATRIX_TENANT"]))
 
 
 async def delegation_sas(_: Service, queue: Queue) -> None:

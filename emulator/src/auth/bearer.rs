@@ -1,20 +1,17 @@
 //! Bearer tokens at Azurite's `basic` level: the claims are checked, the signature is not.
 
 use base64::prelude::*;
+use hyper::{HeaderMap, header::AUTHORIZATION};
 use serde_json::Value;
+use uuid::Uuid;
 
 use super::{Request, Rules};
 use crate::{
     queue::Timestamp,
-    wire::{Code, Error, Version},
+    wire::{self, Code, Error, Version},
 };
 
-/// Sent with every 401. SDKs answer it by fetching a token for this resource and trying again.
-pub(crate) const CHALLENGE: &str = "Bearer \
-    authorization_uri=https://login.microsoftonline.com/00000000-0000-0000-0000-000000000000/oauth2/authorize \
-    resource_id=https://storage.azure.com";
-
-/// The tenant in [`CHALLENGE`], and the id of a token that names none.
+/// The id of a user or tenant that no token names.
 const NIL_ID: &str = "00000000-0000-0000-0000-000000000000";
 const STORAGE_AUDIENCES: [&str; 2] =
     ["https://storage.azure.com", "e406a681-f3d4-42a8-90b6-c2b029497af1"];
@@ -61,6 +58,19 @@ pub(super) fn verify(
     check(&claims, account, now).map_err(|why| refuse(Code::AuthenticationFailed, why))?;
     let id = |name: &str| claims[name].as_str().unwrap_or(NIL_ID).to_owned();
     Ok(Identity { object_id: id("oid"), tenant_id: id("tid") })
+}
+
+/// Sent with every 401. SDKs answer it by asking this tenant for a new token, so it names the
+/// tenant of the refused one: a real credential can sign in to no other.
+pub(crate) fn challenge(request: &HeaderMap) -> String {
+    let token =
+        wire::header(request, AUTHORIZATION).and_then(|value| claims(value.split_once(' ')?.1));
+    let tenant = token.and_then(|claims| claims["tid"].as_str()?.parse::<Uuid>().ok());
+    format!(
+        "Bearer authorization_uri=https://login.microsoftonline.com/{}/oauth2/authorize resource_id={}",
+        tenant.unwrap_or_default(),
+        STORAGE_AUDIENCES[0]
+    )
 }
 
 fn claims(token: &str) -> Option<Value> {

@@ -63,12 +63,18 @@ pub(super) fn key_of(sas: &Sas<'_>, account: &str, key: &Key) -> Result<Key, Err
     Ok(derive(account, key, [object, tenant, &start, &expiry, service, version, user_tenant]))
 }
 
-/// A SAS with `sduoid` works only together with that user's own token.
+/// A SAS with `sduoid` works only together with that user's own token, and a key that was issued
+/// for the users of a tenant (`skdutid`) signs no other kind.
 pub(super) fn check_user(
     sas: &Sas<'_>,
     bearer: impl FnOnce() -> Result<Option<Identity>, Error>,
 ) -> Result<(), Error> {
-    let Some(user) = sas.field("sduoid") else { return Ok(()) };
+    let Some(user) = sas.field("sduoid") else {
+        let Some(tenant) = sas.field("skdutid") else { return Ok(()) };
+        let why =
+            format!("The key is for users of tenant {tenant}, but the SAS names none (sduoid).");
+        return Err(Error::denied(Code::AuthenticationFailed, why));
+    };
     let tenant = sas.field("skdutid").or(sas.field("sktid")).unwrap_or("");
     let found = match bearer()? {
         Some(token) if token.object_id == user && token.tenant_id == tenant => return Ok(()),

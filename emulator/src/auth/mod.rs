@@ -13,7 +13,7 @@ use std::net::IpAddr;
 use hyper::{header, http::request::Parts};
 
 pub(crate) use self::{
-    bearer::{CHALLENGE, Identity},
+    bearer::{Identity, challenge},
     connection_string::{ConnectionString, DEVELOPMENT_PORT},
     key::{Credentials, DEVELOPMENT_ACCOUNT, Key},
     sas::Sas,

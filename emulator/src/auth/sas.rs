@@ -34,9 +34,10 @@ fn malformed(problem: &str) -> Error {
 
 impl<'a> Sas<'a> {
     pub(crate) fn new(query: &'a Query<'a>) -> Result<Self, Error> {
-        let (kind, oldest) = if query.get("ss").or(query.get("srt")).is_some() {
+        let has = |name| query.get(name).is_some_and(|value| !value.is_empty());
+        let (kind, oldest) = if has("ss") || has("srt") {
             (Kind::Account, Version::ACCOUNT_SAS)
-        } else if query.get("skoid").is_some() {
+        } else if has("skoid") {
             (Kind::Delegation, Version::DELEGATION_SAS)
         } else {
             (Kind::Service, Version::SERVICE_SAS)
@@ -130,7 +131,13 @@ impl<'a> Sas<'a> {
                 return Ok(key);
             }
         }
-        let hint = if signature.contains(' ') { "A + in sig must be sent as %2B. " } else { "" };
+        let hint = if signature.contains(' ') {
+            "A + in sig must be sent as %2B. "
+        } else if self.kind != Kind::Account && request.route.queue.is_none() {
+            "This SAS is for one queue, and the URL names none. "
+        } else {
+            ""
+        };
         Err(failed(format!("Signature did not match. {hint}String to sign used was {text}")))
     }
 
@@ -187,7 +194,7 @@ impl<'a> Sas<'a> {
             return Ok(());
         }
         let why = format!("The SAS allows only sip={range}, and the request came from {peer}.");
-        Err(Error::denied(Code::AuthorizationSourceIPMismatch, why))
+        Err(Error::source_ip_mismatch(peer, why))
     }
 
     fn check_permission(&self, request: &Request<'_>, granted: &str) -> Result<(), Error> {
@@ -230,13 +237,21 @@ fn check_time_frame(
     expiry: Timestamp,
     now: Timestamp,
 ) -> Result<(), Error> {
-    if (start.unwrap_or(now)..=expiry).contains(&now) {
+    let start = start.unwrap_or(now);
+    if (start..=expiry).contains(&now) {
         return Ok(());
     }
-    let start = start.map(|start| start.http().to_string()).unwrap_or_default();
-    let (expiry, now) = (expiry.http(), now.http());
-    Err(failed(format!(
-        "Signature not valid in the specified {of}time frame: \
-         Start [{start}] - Expiry [{expiry}] - Current [{now}]"
-    )))
+    let (from, until, current) = (start.http(), expiry.http(), now.http());
+    // Both wordings are Azure's. The first puzzles those who gave no start time.
+    Err(failed(if expiry < start {
+        let hint = if expiry < now { ". It has expired." } else { "" };
+        format!(
+            "Signed {of}expiry time [{until}] must be after signed {of}start time [{from}]{hint}"
+        )
+    } else {
+        format!(
+            "Signature not valid in the specified {of}time frame: \
+             Start [{from}] - Expiry [{until}] - Current [{current}]"
+        )
+    }))
 }

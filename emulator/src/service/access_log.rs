@@ -38,13 +38,11 @@ pub(super) fn write(peer: IpAddr, head: &Parts, query: &Query<'_>, record: &Requ
 /// The request's headers, for `--debug`.
 pub(super) fn write_headers(head: &Parts) {
     let mut shown = head.headers.iter().map(|(name, value)| {
-        // A referring page's URL may hold a SAS.
         let secret =
             ["authorization", "cookie", "referer"].iter().any(|word| name.as_str().contains(word));
-        format!(
-            "{name}: {}",
-            if secret { "REDACTED".into() } else { String::from_utf8_lossy(value.as_bytes()) }
-        )
+        let value = String::from_utf8_lossy(value.as_bytes());
+        // A proxy may repeat the URL, with its SAS, in a header of its own.
+        format!("{name}: {}", if secret { "REDACTED" } else { without_signature(&value) })
     });
     log::debug!("{} with {}", head.method, shown.join("; "));
 }

@@ -109,7 +109,7 @@ impl Service {
             status: response.as_ref().map(|response| response.status().as_u16()),
             duration_micros: took.as_micros().try_into().unwrap_or(u32::MAX),
             error_code: error.as_ref().map(|error| error.code.name()),
-            reason: error.as_ref().map(|error| clipped(&error.why).into()),
+            reason: error.as_ref().map(|error| clipped(wire::without_signature(&error.why)).into()),
             fault: fault.map(|(fired, _)| fired),
         };
         self.metrics.observe(operation, record.status, took);
@@ -206,7 +206,7 @@ impl Service {
         // Any web page can sign a SAS with the public key, and so feed a trigger.
         let Parts { headers, method, .. } = request.head;
         if matches!(grant, Grant::Sas { forgeable: true })
-            && wire::header(headers, "sec-fetch-site") == Some("cross-site")
+            && cors::is_cross_site(headers)
             && account.with_cors(|rules| {
                 cors::matching_rule(rules, wire::header(headers, header::ORIGIN), method.as_str())
                     .is_none()

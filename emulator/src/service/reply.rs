@@ -8,11 +8,11 @@ use hyper::{
 };
 
 use crate::{
-    auth::CHALLENGE,
+    auth,
     body::{self, Body},
     clock,
     queue::random_uuid,
-    wire::{Code, Error, Version},
+    wire::{Error, Version},
 };
 
 pub(super) const VERSION: HeaderName = HeaderName::from_static("x-ms-version");
@@ -67,6 +67,9 @@ pub(super) fn respond(
             && id.to_str().is_ok()
     };
     let client_request_id = headers.get(CLIENT_REQUEST_ID).filter(echoes).cloned();
+    let unauthorized =
+        matches!(result, Err(error) if error.code.status() == StatusCode::UNAUTHORIZED);
+    let challenge = unauthorized.then(|| text_header(auth::challenge(&headers)));
     let mut id = uuid::Uuid::encode_buffer();
     let id = &*random_uuid(&mut fastrand::Rng::new()).hyphenated().encode_lower(&mut id);
 
@@ -90,8 +93,10 @@ pub(super) fn respond(
             (status, xml)
         }
         Err(error) => {
-            describe(error.code, &mut headers);
-            extensions.insert(ReasonPhrase::from_static(error.code.text().as_bytes()));
+            headers.insert(ERROR_CODE, HeaderValue::from_static(error.code.name()));
+            headers.extend(challenge.map(|challenge| (header::WWW_AUTHENTICATE, challenge)));
+            let phrase = ReasonPhrase::try_from(error.message().as_bytes());
+            extensions.insert(phrase.expect("error messages are printable"));
             (error.code.status(), error.render(id, clock::now()))
         }
     };
@@ -102,13 +107,6 @@ pub(super) fn respond(
     (*response.status_mut(), *response.headers_mut(), *response.extensions_mut()) =
         (status, headers, extensions);
     response
-}
-
-fn describe(code: Code, headers: &mut HeaderMap) {
-    headers.insert(ERROR_CODE, HeaderValue::from_static(code.name()));
-    if code.status() == StatusCode::UNAUTHORIZED {
-        headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static(CHALLENGE));
-    }
 }
 
 /// The response to something that never became a request to this service.

@@ -34,6 +34,21 @@ pub(crate) fn matching_rule<'a>(
     })
 }
 
+/// Whether a browser sent this request for a page of another site.
+pub(crate) fn is_cross_site(request: &HeaderMap) -> bool {
+    if let Some(site) = header(request, "sec-fetch-site") {
+        return site == "cross-site";
+    }
+    // Over plain HTTP, browsers send that header only to localhost and loopback addresses, not
+    // to a name that merely resolves to one.
+    let is_browser =
+        header(request, name::USER_AGENT).is_some_and(|agent| agent.starts_with("Mozilla/"));
+    let is_foreign = |origin: &str| {
+        origin.split_once("://").map(|(_, host)| host) != header(request, name::HOST)
+    };
+    is_browser && header(request, name::ORIGIN).is_some_and(is_foreign)
+}
+
 fn covers(patterns: &str, name: &str) -> bool {
     entries(patterns).any(|pattern| match pattern.strip_suffix('*') {
         Some(prefix) => {
@@ -45,11 +60,13 @@ fn covers(patterns: &str, name: &str) -> bool {
 
 /// The headers of a successful preflight response.
 pub(crate) fn preflight(rules: &[CorsRule], request: &HeaderMap) -> Result<HeaderMap, Error> {
-    let required = |name| header(request, name).ok_or_else(|| Error::missing_header(name));
-    let (origin, method) = (required("Origin")?, required("Access-Control-Request-Method")?);
-    let refuse = |why: String| {
-        Error::new(Code::CorsPreflightFailure, why.clone()).with("MessageDetails", why)
+    let explain = |code, why: String| Error::new(code, why.clone()).with("MessageDetails", why);
+    let refuse = |why| explain(Code::CorsPreflightFailure, why);
+    let required = |name| {
+        let why = || format!("a preflight request needs the {name} header");
+        header(request, name).ok_or_else(|| explain(Code::MissingCorsHeader, why()))
     };
+    let (origin, method) = (required("Origin")?, required("Access-Control-Request-Method")?);
     let rule = matching_rule(rules, Some(origin), method).ok_or_else(|| {
         refuse(format!("no CORS rule of the account allows {method} from {origin}"))
     })?;

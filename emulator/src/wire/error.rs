@@ -1,6 +1,6 @@
 //! The table of Azure's errors, and their one XML form.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, net::IpAddr};
 
 use hyper::StatusCode;
 
@@ -39,6 +39,7 @@ codes! {
     InvalidXmlDocument = 400 "XML specified is not syntactically valid.";
     InvalidXmlNodeValue = 400 "The value for one of the XML nodes is not in the correct format.";
     MetadataTooLarge = 400 "The size of the specified metadata exceeds the maximum size permitted.";
+    MissingCorsHeader as InvalidHeaderValue = 400 "A required CORS header is not present.";
     MissingRequiredHeader = 400 "An HTTP header that's mandatory for this request is not specified.";
     MissingRequiredQueryParameter = 400 "A query parameter that's mandatory for this request is not specified.";
     NameLength as OutOfRangeInput = 400 "The specified resource name length is not within the permissible limits.";
@@ -98,6 +99,8 @@ pub(crate) struct Error {
     details: Vec<(&'static str, String)>,
 }
 
+const SOURCE_IP: &str = "SourceIP";
+
 impl Error {
     pub(crate) fn new(code: Code, why: impl Into<Cow<'static, str>>) -> Self {
         Self { code, why: why.into(), details: Vec::new() }
@@ -129,14 +132,24 @@ impl Error {
             .with("HeaderName", name)
     }
 
+    pub(crate) fn source_ip_mismatch(peer: IpAddr, why: String) -> Self {
+        Self::denied(Code::AuthorizationSourceIPMismatch, why).with(SOURCE_IP, peer.to_string())
+    }
+
+    /// The code's text. Azure ends it with a refused address, and clients learn theirs from that.
+    pub(crate) fn message(&self) -> Cow<'static, str> {
+        let text = self.code.text();
+        match self.details.iter().find(|(element, _)| *element == SOURCE_IP) {
+            Some((_, address)) => format!("{} {address}.", text.trim_end_matches('.')).into(),
+            None => text.into(),
+        }
+    }
+
     pub(crate) fn render(&self, request_id: &str, now: Timestamp) -> Vec<u8> {
         let mut xml = Writer::new(512);
         xml.parent("Error", |xml| {
             xml.text("Code", self.code.name());
-            xml.text(
-                "Message",
-                &format!("{}\nRequestId:{request_id}\nTime:{now}", self.code.text()),
-            );
+            xml.text("Message", &format!("{}\nRequestId:{request_id}\nTime:{now}", self.message()));
             for (element, value) in &self.details {
                 xml.foreign_text(element, value);
             }
