@@ -12,17 +12,63 @@ use crate::{
     wire,
 };
 
-/// Only our own files, and no inline script or style, so that no message can become code.
+/// Only our own files, no inline script or style, and no string turned into markup, so that no
+/// message can become code.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
-    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'; trusted-types 'none'";
 
-/// Path below `/_linarite/`, content type, content.
-const ASSETS: &[(&str, &str, &str)] =
-    &[("", "text/html; charset=utf-8", include_str!("../../ui/index.html"))];
+macro_rules! embed {
+    ($($path:literal,)*) => { &[$(($path, include_str!(concat!("../../ui/", $path)))),*] };
+}
+
+/// Path below `/_linarite/`, and content.
+const ASSETS: &[(&str, &str)] = embed![
+    "actions.js",
+    "api.js",
+    "chart.js",
+    "decode.js",
+    "dialog.js",
+    "dom.js",
+    "feed.js",
+    "format.js",
+    "icon.svg",
+    "icons.js",
+    "index.html",
+    "keys.js",
+    "main.js",
+    "queue.js",
+    "route.js",
+    "signature.js",
+    "store.js",
+    "styles/base.css",
+    "styles/detail.css",
+    "styles/forms.css",
+    "styles/frame.css",
+    "styles/lists.css",
+    "styles/narrow.css",
+    "theme.js",
+    "views/connect.js",
+    "views/controls.js",
+    "views/faults.js",
+    "views/message.js",
+    "views/messages.js",
+    "views/queues.js",
+    "views/requests.js",
+    "views/shell.js",
+    "widgets.js",
+];
 
 /// They hold no data, so they need no token; the page asks for it.
 pub(super) fn asset(path: &str) -> Option<Response<Body>> {
-    let &(_, content_type, content) = ASSETS.iter().find(|asset| asset.0 == path)?;
+    let path = if path.is_empty() { "index.html" } else { path };
+    let &(_, content) = ASSETS.iter().find(|asset| asset.0 == path)?;
+    let content_type = match path.rsplit_once('.')?.1 {
+        "html" => "text/html; charset=utf-8",
+        "css" => "text/css; charset=utf-8",
+        "svg" => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    };
     let mut response = reply::content(content_type, body::whole(content));
     response
         .headers_mut()

@@ -1,0 +1,42 @@
+// Finds the string to sign in the reason for a refusal, and names each of its lines.
+
+const SHARED_KEY = /^(.*?) Server used following string to sign: '(.*?)(?:'\.)?$/s;
+const SAS = /^(.*?) String to sign used was (.*)$/s;
+
+const LITE_HEADERS = "Content-MD5 Content-Type Date";
+const HEADERS = `Content-Encoding Content-Language Content-Length ${LITE_HEADERS} \
+If-Modified-Since If-Match If-None-Match If-Unmodified-Since Range`;
+
+/** No two kinds of SAS sign the same number of lines. */
+const SAS_LAYOUTS = [
+  "sp st se resource si sv",
+  "sp st se resource si sip spr sv",
+  "account sp ss srt st se sip spr sv end",
+  "account sp ss srt st se sip spr sv ses end",
+  "sp st se resource skoid sktid skt ske sks skv skdutid sduoid sip spr sv",
+].map((layout) => layout.split(" "));
+
+/** @param {string[]} lines */
+function sharedKeyLabels(lines) {
+  const isLite = /^(x-ms-|\/)/.test(lines[4] ?? "") && !/^(x-ms-|\/)/.test(lines[3] ?? "");
+  const fixed = ["Verb", ...(isLite ? LITE_HEADERS : HEADERS).split(" ")];
+  const resource = lines.findIndex((line, index) => index >= fixed.length && line.startsWith("/"));
+  return lines.map((_, index) => {
+    if (index === resource) return "Resource";
+    return fixed[index] ?? (resource < 0 || index < resource ? "Header" : "Query");
+  });
+}
+
+/**
+ * @param {string} reason
+ * @returns {{summary: string, lines: {label: string, text: string}[]}} No lines if it has none.
+ */
+export function explainRefusal(reason) {
+  const sharedKey = reason.match(SHARED_KEY);
+  const [, summary = reason, signed] = sharedKey ?? reason.match(SAS) ?? [];
+  const lines = signed?.split("\n") ?? [];
+  const labels = sharedKey
+    ? sharedKeyLabels(lines)
+    : SAS_LAYOUTS.find((layout) => layout.length === lines.length);
+  return { summary, lines: lines.map((text, index) => ({ label: labels?.[index] ?? "", text })) };
+}

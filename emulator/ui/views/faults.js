@@ -1,0 +1,132 @@
+// Fault rules: in words, as a list, and the form that adds one.
+
+import { call } from "../api.js";
+import { ask, attempt } from "../dialog.js";
+import { h } from "../dom.js";
+import { count, plural } from "../format.js";
+import { route } from "../store.js";
+import { field, iconButton, input } from "../widgets.js";
+
+/** @import { Fault } from "../api.js" */
+/** @import { Values } from "../dialog.js" */
+
+/** @type {Record<string, {label: string, hint: string}>} */
+const EFFECTS = {
+  error: { label: "Fail", hint: "Answers with an error instead of performing the operation." },
+  delay: { label: "Delay", hint: "Waits, then performs the operation." },
+  throttle: { label: "Throttle", hint: "Answers ServerBusy beyond a rate, for each queue." },
+  disconnect: { label: "Disconnect", hint: "Closes the connection instead of performing it." },
+  "drop-reply": { label: "Drop the reply", hint: "Performs it, then closes without an answer." },
+  duplicate: { label: "Deliver twice", hint: "Delivers received messages once more." },
+  reorder: { label: "Reorder", hint: "Delivers messages out of order." },
+};
+const DELIVERY_EFFECTS = ["duplicate", "reorder"];
+const CODES = ["ServerBusy", "OperationTimedOut", "InternalError"];
+const OPERATIONS = `PutMessage GetMessages PeekMessages UpdateMessage DeleteMessage ClearMessages
+  CreateQueue DeleteQueue GetQueueMetadata SetQueueMetadata GetQueueAcl SetQueueAcl ListQueues
+  GetServiceProperties SetServiceProperties GetServiceStats GetUserDelegationKey Preflight`.split(
+  /\s+/,
+);
+
+/** @param {Fault} fault */
+function effectOf({ effect, code, delay, rate }) {
+  const detail =
+    (code && `with ${code}`) ?? (delay && `by ${delay}`) ?? (rate && `to ${count(rate)}/s`);
+  return [EFFECTS[effect]?.label ?? effect, detail].filter(Boolean).join(" ");
+}
+
+/** @param {Fault} fault */
+function scopeOf({ operation, queue, probability = 1 }) {
+  const share = probability < 1 ? `${Number((probability * 100).toPrecision(6))}% of` : "all";
+  return [share, operation, "requests", queue && `to ${queue}`].filter(Boolean).join(" ");
+}
+
+/** @param {Fault} fault */
+export function describeFault(fault) {
+  return `${effectOf(fault)} on ${scopeOf(fault)}`;
+}
+
+/** @param {Fault[]} faults */
+export function faultList(faults) {
+  return faults.map((fault) => {
+    const { id, fired, times, active } = fault;
+    const firings = times ? `${count(fired)} of ${plural(times, "time")}` : plural(fired, "time");
+    return h(
+      "div.setting.rule",
+      { key: id, class: !active && "spent" },
+      h("span.tag", `${id}`),
+      h("p", h("strong", effectOf(fault)), ` on ${scopeOf(fault)}`),
+      h("span.quiet", `Fired ${firings}`),
+      iconButton("trash", `Remove rule ${id}`, () =>
+        attempt(async () => {
+          await call("DELETE", `${route.account}/faults/${id}`);
+          return `Removed rule ${id}`;
+        }),
+      ),
+    );
+  });
+}
+
+export function clearFaults() {
+  attempt(async () => {
+    await call("DELETE", `${route.account}/faults`);
+    return "No fault rules are left";
+  });
+}
+
+export function addFault() {
+  const { account } = route;
+  ask({
+    title: "Add a fault rule",
+    body: faultForm,
+    verb: "Add rule",
+    async action({ effect, code, delay, rate, operation, queue, times, percent }) {
+      const response = await call("POST", `${account}/faults`, {
+        effect,
+        code,
+        delay: delay?.trim(),
+        rate: rate ? Number(rate) : undefined,
+        operation: operation || undefined,
+        queue: queue?.trim() || undefined,
+        times: times ? Number(times) : undefined,
+        probability: percent ? Number(percent) / 100 : undefined,
+      });
+      return `Added rule ${/** @type {Fault} */ (await response.json()).id}`;
+    },
+  });
+}
+
+/** @param {Values} values */
+function faultForm({ effect = "error" }) {
+  /** @param {string[]} names */
+  const options = (names) => names.map((name) => h("option", { key: name }, name));
+  const effects = Object.entries(EFFECTS).map(([value, { label }]) =>
+    h("option", { value }, label),
+  );
+  const operations = DELIVERY_EFFECTS.includes(effect)
+    ? options(["GetMessages"])
+    : [h("option", { value: "" }, "Any"), ...options(OPERATIONS)];
+  const whole = { type: "number", min: 1 };
+  const percent = { type: "number", min: 0, max: 100, step: "any", placeholder: "100" };
+  return [
+    h(
+      "div.pair",
+      field("Effect", h("select", { name: "effect" }, effects)),
+      effect === "error" && field("Error", h("select", { name: "code" }, options(CODES))),
+      effect === "delay" && field("Wait", input("delay", { required: true, value: "2s" })),
+      effect === "throttle" &&
+        field("Requests a second", input("rate", { ...whole, placeholder: "2000" })),
+      h("small", EFFECTS[effect]?.hint),
+    ),
+    h(
+      "div.pair",
+      field("Operation", h("select", { key: operations.length, name: "operation" }, operations)),
+      field("Queue", input("queue", { placeholder: "Any, or orders-*" })),
+    ),
+    h(
+      "div.pair",
+      field("Percent of requests", input("percent", percent)),
+      field("Times", input("times", { ...whole, placeholder: "Until removed" })),
+    ),
+  ];
+}
