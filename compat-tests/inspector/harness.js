@@ -1,0 +1,142 @@
+// Gives each test the real binary, an account of its own, and a page that must log no errors.
+
+import { deepEqual, ok } from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { after, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { QueueServiceClient } from "@azure/storage-queue";
+import { launchChromium } from "../chromium.js";
+
+const PATIENCE_MS = 60_000;
+const BINARY =
+  process.env.LINARITE_BIN ??
+  fileURLToPath(new URL("../../target/debug/linarite", import.meta.url));
+
+export async function startServer(...flags) {
+  const args = ["--port", "0", "--in-memory", "--stop-on-eof", ...flags];
+  const child = spawn(BINARY, args, { stdio: ["pipe", "pipe", "inherit"] });
+  await once(child, "spawn");
+  const exited = once(child, "exit");
+  const stop = async () => {
+    child.kill();
+    await exited;
+  };
+  for await (const line of createInterface(child.stdout)) {
+    const [, url] = line.match(/Inspector: (\S+)/) ?? [];
+    if (!url) continue;
+    // The access log must not fill the pipe.
+    setImmediate(() => child.stdout.resume());
+    return { url, stop };
+  }
+  throw new Error("the server ended before it printed the inspector's link");
+}
+
+const browser = await launchChromium();
+const server = await startServer();
+after(() => Promise.all([browser.close(), server.stop()]));
+let accounts = 0;
+
+/** Repeats `check` until it stops throwing. */
+export async function eventually(check) {
+  const deadline = Date.now() + PATIENCE_MS;
+  for (;;) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+      await sleep(50);
+    }
+  }
+}
+
+/** Waits until the locator's elements have exactly these texts. */
+export function shows(locator, texts) {
+  return eventually(async () => deepEqual(await locator.allTextContents(), texts));
+}
+
+export function hasFocus(locator) {
+  return eventually(async () => ok(await locator.evaluate((node) => node.matches(":focus"))));
+}
+
+/** A test with a page. The browser logs each refused fetch, so a test `allow`s those it causes. */
+export function inspect(name, body) {
+  test(name, async (t) => {
+    const context = await browser.newContext({
+      viewport: { width: 1400, height: 800 },
+      permissions: ["clipboard-read", "clipboard-write"],
+    });
+    t.after(() => context.close());
+    context.setDefaultTimeout(PATIENCE_MS);
+    const page = await context.newPage();
+
+    // A poll can always cross the removal of what it asks for.
+    const allowed = [/status of 404 .* at \S+\/v1\/accounts\//];
+    const errors = [];
+    page.on("pageerror", (error) => errors.push(error.stack));
+    page.on("console", (message) => errors.push(`${message.text()} at ${message.location().url}`));
+    page.on("request", (request) => {
+      if (!/^(blob:)?http:\/\/127\.0\.0\.1:/.test(request.url())) errors.push(request.url());
+    });
+
+    const account = `account${++accounts}`;
+    const control = async (method, path, json) => {
+      const url = `${server.url}v1/accounts/${account}/${path}`;
+      const response = await fetch(url, { method, body: JSON.stringify(json) });
+      const text = await response.text();
+      ok(response.ok, text);
+      return text && JSON.parse(text);
+    };
+    const { connectionString } = await control("PUT", "");
+    const options = { retryOptions: { maxTries: 1 } };
+    const service = QueueServiceClient.fromConnectionString(connectionString, options);
+
+    await body({
+      t,
+      page,
+      account,
+      control,
+      connectionString,
+      service,
+      url: server.url,
+      orders: service.getQueueClient("orders"),
+      allow: (pattern) => allowed.push(pattern),
+      open: (place) => page.goto(`${server.url}#/${account}/${place}`),
+      /** Takes each queue's messages by its name. */
+      seed: (queues) =>
+        control("PUT", "state", {
+          queues: Object.entries(queues).map(([name, messages]) => ({ name, messages })),
+        }),
+      click: (name) => page.getByRole("button", { name, exact: true }).click(),
+      follow: (name) => page.getByRole("main").getByRole("link", { name }).click(),
+      /** Presses a dialog's button, and waits for the dialog to go. */
+      confirm: async (name) => {
+        await page.getByRole("dialog").getByRole("button", { name, exact: true }).click();
+        await page.locator("dialog").waitFor({ state: "detached" });
+      },
+      links: page.locator(".row-link"),
+      detail: page.locator(".detail"),
+      banners: page.locator(".banners strong"),
+    });
+    deepEqual(
+      errors.filter((error) => !allowed.some((pattern) => pattern.test(error))),
+      [],
+    );
+  });
+}
+
+/** The texts that a worker would find. */
+export async function peek(queue) {
+  const { peekedMessageItems } = await queue.peekMessages({ numberOfMessages: 32 });
+  return peekedMessageItems.map(({ messageText }) => messageText);
+}
+
+export function base64(text) {
+  return Buffer.from(text).toString("base64");
+}
+
+export function numbered(length) {
+  return Array.from({ length }, (_, index) => `message ${index + 1}`);
+}

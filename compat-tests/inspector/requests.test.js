@@ -1,0 +1,71 @@
+import { equal, rejects } from "node:assert/strict";
+import { QueueClient, QueueSASPermissions } from "@azure/storage-queue";
+import { base64, eventually, inspect, shows } from "./harness.js";
+
+function withWrongKey(connectionString) {
+  const wrong = connectionString.replace(/AccountKey=[^;]+/, `AccountKey=${base64("wrong")}`);
+  return new QueueClient(wrong, "orders");
+}
+
+/** The lines of the string to sign, by their labels. */
+async function signedLines(detail) {
+  const lines = await detail
+    .getByRole("listitem")
+    .evaluateAll((items) => items.map((item) => [...item.children].map((n) => n.textContent)));
+  return Object.fromEntries(lines);
+}
+
+inspect("the log is live, and filters by failure and by text", async (it) => {
+  const { page, open, follow, click, orders, links } = it;
+  await open("requests");
+  await page.getByText("No requests yet").waitFor();
+  await rejects(orders.peekMessages());
+  await orders.create();
+  await orders.sendMessage("hello");
+  await shows(links, ["PutMessage", "CreateQueue", "PeekMessages"]);
+  await follow("Failures");
+  await shows(page.locator("td.main"), ["QueueNotFound"]);
+  await follow("All");
+  await page.getByLabel("Filter requests").fill("201 put");
+  await shows(links, ["PutMessage"]);
+
+  await click("Pause");
+  await orders.sendMessage("again");
+  await shows(page.locator(".queue-links .tally"), ["2"]);
+  await orders.sendMessage("and again");
+  await shows(page.locator(".queue-links .tally"), ["3"]);
+  await shows(links, ["PutMessage"]);
+  await click("Resume");
+  await shows(links, ["PutMessage", "PutMessage", "PutMessage"]);
+});
+
+inspect("a wrong key shows the string to sign line by line", async (it) => {
+  const { open, follow, connectionString, account, detail } = it;
+  await rejects(withWrongKey(connectionString).peekMessages());
+  await open("requests");
+  await follow("PeekMessages");
+  await shows(detail.locator(".refusal > *"), [
+    "AuthenticationFailed",
+    "The signature matches no key of the account.",
+  ]);
+  const lines = await signedLines(detail);
+  equal(lines.Verb, "GET");
+  equal(lines.Range, "");
+  equal(lines.Header.split(":")[0], "x-ms-version");
+  equal(lines.Resource, `/${account}/${account}/orders/messages`);
+  equal(lines.Query.split(":")[0], "timeout");
+});
+
+inspect("a wrong SAS shows its signed fields by name", async (it) => {
+  const { open, follow, connectionString, account, detail } = it;
+  const terms = { permissions: QueueSASPermissions.parse("r"), expiresOn: new Date("2100-01-01") };
+  await rejects(
+    new QueueClient(withWrongKey(connectionString).generateSasUrl(terms)).peekMessages(),
+  );
+  await open("requests");
+  await follow("PeekMessages");
+  await eventually(async () => {
+    const { sp, se, resource } = await signedLines(detail);
+    equal([sp, se, resource].join(), `r,2100-01-01T00:00:00Z,/queue/${account}/orders`);
+  });
+});
