@@ -31,6 +31,11 @@ impl App {
             folder.display()
         );
         let settings = Settings::load(folder, storage)?;
+        let runtime = settings.all.filled("FUNCTIONS_WORKER_RUNTIME").unwrap_or("custom");
+        ensure!(
+            runtime.eq_ignore_ascii_case("custom"),
+            "FUNCTIONS_WORKER_RUNTIME is {runtime}: language workers are unsupported, only custom handlers run"
+        );
         let (rules, launch) =
             host_json::read(folder, &settings).context(host_json.display().to_string())?;
         let worker = Arc::new(Worker::new(launch)?);

@@ -3,7 +3,7 @@
 use anyhow::{Context, bail, ensure};
 use itertools::Itertools;
 
-use super::{config::Config, settings::Settings};
+use super::{config::Config, reply::RETURN, settings::Settings};
 use crate::{
     client::{Client, Retry},
     queue::QueueName,
@@ -81,7 +81,12 @@ fn is_disabled(function: &str, file: &Config, settings: &Settings) -> bool {
 
 /// The fields that a trigger and an output have in common.
 fn read_queue(binding: &Config, settings: &Settings) -> anyhow::Result<Output> {
-    let name = binding.filled("name").context("a binding has no name")?;
+    let kind = binding.filled("type").unwrap_or("");
+    let name = binding.filled("name").with_context(|| format!("a {kind} binding has no name"))?;
+    ensure!(
+        name == RETURN || name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'),
+        "the binding name {name:?} may hold only letters, digits and _"
+    );
     let read = || {
         let queue = settings.expand(binding.filled("queueName").context("it has no queueName")?)?;
         if !queue.contains('{') {

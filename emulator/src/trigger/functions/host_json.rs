@@ -115,13 +115,8 @@ fn time_span(text: &str) -> Option<Duration> {
 }
 
 fn launch(host: &Config, folder: &Path, settings: &Settings) -> anyhow::Result<Launch> {
-    let runtime = settings.all.filled("FUNCTIONS_WORKER_RUNTIME").unwrap_or("custom");
     let description = host.section("customHandler:description");
     let name = description.filled("defaultExecutablePath");
-    ensure!(
-        runtime.eq_ignore_ascii_case("custom"),
-        "FUNCTIONS_WORKER_RUNTIME is {runtime}: language workers are unsupported, only custom handlers run"
-    );
     let name = name.context(
         "there is no customHandler.description.defaultExecutablePath; only custom handlers run",
     )?;

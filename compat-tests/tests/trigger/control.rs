@@ -1,0 +1,100 @@
+//! The commands that steer a running Linarite.
+
+use std::fs;
+
+use compat_tests::{Server, Signal};
+use serde_json::{Value, json};
+
+use crate::scene::{Scene, run};
+
+#[test]
+fn advancing_the_clock_ends_a_lease() {
+    let scene = Scene::with(&["leased"]);
+    scene.client.receive("orders", 1, 3600);
+    assert!(scene.run("clock advance 30m").exits(0).stdout.ends_with("Z, 30m ahead\n"));
+    assert!(scene.texts("orders").is_empty());
+    assert_eq!(scene.run("clock advance 30m --json").json()["offset"], "1h");
+    assert_eq!(scene.texts("orders"), ["leased"]);
+    scene.run("clock advance 90").exits(2).says("such as \"90s\"");
+}
+
+#[test]
+fn faults_are_added_listed_and_cleared() {
+    let scene = Scene::with(&[]);
+    let add = "fault add error --code InternalError --operation PutMessage --queue ord* --times 2";
+    assert_eq!(scene.run(add).exits(0).stdout, "Added fault rule 1\n");
+    assert_eq!(scene.run("fault add delay --delay 1ms --json").json()["id"], 2);
+    scene.run("fault clear 2").exits(0);
+    let put = scene.client.request("POST", "/orders/messages").message("x");
+    put.send().expect_error(500, "InternalError");
+    assert_eq!(
+        scene.run("fault list").exits(0).stdout,
+        "ID  EFFECT  OPERATION   QUEUE  FIRED  SETTINGS\n\
+         1   error   PutMessage  ord*   1      code=InternalError times=2\n"
+    );
+    scene.run("fault clear").exits(0);
+    put.send().expect(201);
+    scene.run("fault add delay").exits(1).says("needs one");
+    scene.run("fault add error --operation Put").exits(1).says("PutMessage");
+    scene.run("fault add error --probability NaN").exits(2);
+    assert_eq!(scene.run("fault list --json").json(), json!([]));
+}
+
+#[test]
+fn an_export_survives_a_reset_and_an_import() {
+    let scene = Scene::with(&["one", "two\u{9b}\n"]);
+    scene.run("export state.json").exits(0);
+    let printed = scene.run("export").exits(0).stdout;
+    assert!(!printed.contains('\u{9b}'));
+    for import in ["import state.json", "import"] {
+        scene.run("reset").exits(0);
+        assert_eq!(scene.client.count("orders"), 0);
+        scene.run_with_input(import, &printed).exits(0);
+        assert_eq!(scene.texts("orders"), ["one", "two\u{9b}\n"]);
+    }
+}
+
+#[test]
+fn a_bad_import_names_its_fault_and_changes_nothing() {
+    let scene = Scene::with(&["kept"]);
+    // The server refuses a large file while most of it is still to be sent.
+    for padding in [0, 8 << 20] {
+        let state = format!(r#"{{"queues": [{{"name": "A"}}]{}}}"#, " ".repeat(padding));
+        scene.run_with_input("import", state).exits(1).says("queues[0].name");
+    }
+    scene.run("import missing.json").exits(1).says("cannot read missing.json");
+    scene.run("import").exits(1).says("EOF");
+    assert_eq!(scene.texts("orders"), ["kept"]);
+}
+
+#[test]
+fn a_control_token_is_asked_for_and_a_refused_export_keeps_the_old_file() {
+    let scene = Scene::on(Server::start(&["--in-memory", "--control-token", "sesame"]));
+    scene.write("state.json", "earlier");
+    scene.run("export state.json").exits(1).says("LINARITE_CONTROL_TOKEN");
+    assert_eq!(fs::read_to_string(scene.path("state.json")).unwrap(), "earlier");
+    scene.run("fault list --control-token sesame").exits(0);
+    run(scene.command("reset").env("LINARITE_CONTROL_TOKEN", "sesame")).exits(0);
+}
+
+#[test]
+fn watch_prints_events_until_the_server_stops() {
+    let scene = Scene::with(&[]);
+    scene.client.create_queue("other");
+    let (people, scripts) = (scene.start("watch orders"), scene.start("watch --json"));
+    people.wait_for("watching orders");
+    scripts.wait_for("watching all queues");
+    scene.client.put("other", "elsewhere");
+    let message = scene.client.put("orders", "two\nlines");
+    scene.client.delete("orders", &scene.client.receive("orders", 1, 3600)[0]);
+    people.wait_for("deleted");
+    scripts.wait_for("deleted");
+    scene.server.signal(Signal::TERM);
+
+    let lines = people.wait().exits(1).stdout;
+    assert_eq!(lines.lines().count(), 3, "{lines}");
+    assert!(lines.contains(&format!("Z  orders  put       {}  two\\nlines\n", message.id)));
+    let events = scripts.wait().stdout;
+    let kind = |line| serde_json::from_str::<Value>(line).unwrap()["type"].clone();
+    assert_eq!(events.lines().map(kind).collect::<Vec<_>>(), ["put", "put", "received", "deleted"]);
+}

@@ -1,0 +1,15 @@
+//! Triggers, the Functions host and the client commands, each run as a real process.
+//!
+//! The handlers are shell and Python scripts, so `sh` and `python3` must be on the path.
+
+#![cfg(unix)]
+
+mod access;
+mod control;
+mod delivery;
+mod failures;
+mod functions;
+mod queues;
+mod scene;
+mod stopping;
+mod webhook;

@@ -1,0 +1,40 @@
+"""An HTTP handler for tests. It records each call in calls.jsonl, and does as the message says."""
+
+import json
+import os
+import sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        call = {
+            "path": self.path,
+            "headers": {name.lower(): value for name, value in self.headers.items()},
+            "body": body,
+            "arguments": sys.argv[1:],
+            "greeting": os.environ.get("GREETING"),
+            "pid": os.getpid(),
+        }
+        with Path("calls.jsonl").open("a") as calls:
+            calls.write(json.dumps(call) + "\n")
+        if "crash" in body:
+            os._exit(3)
+        reply = Path("reply.json")
+        answer = reply.read_bytes() if reply.exists() else b"{}"
+        self.send_response(500 if "refuse" in body else 200)
+        self.send_header("Content-Length", str(len(answer)))
+        self.end_headers()
+        self.wfile.write(answer)
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+class Server(HTTPServer):
+    request_queue_size = 64
+
+
+Server(("127.0.0.1", int(os.environ["FUNCTIONS_CUSTOMHANDLER_PORT"])), Handler).serve_forever()
