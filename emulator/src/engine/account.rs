@@ -10,7 +10,7 @@ use std::{
 
 use parking_lot::{Mutex, RwLock, RwLockWriteGuard};
 
-use super::{Refusal, Store, discard};
+use super::{Refusal, Store, memory::discard};
 use crate::{
     activity::Activity,
     auth::{Credentials, Key},

@@ -5,7 +5,7 @@ use std::{cell::RefCell, ops::Deref, time::Duration};
 use fastrand::Rng;
 use uuid::Uuid;
 
-use super::{Account, Refusal, account::Slot, discard};
+use super::{Account, Refusal, account::Slot, memory::discard};
 use crate::{
     disk::Record,
     queue::{Change, Counts, Lease, MAX_BATCH, Message, Queue, QueueName, Receipt, Seq, Timestamp},

@@ -5,6 +5,7 @@
 
 mod account;
 mod inspect;
+mod memory;
 mod messages;
 mod state;
 #[cfg(test)]
@@ -18,7 +19,6 @@ use std::{
         Arc,
         atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
-    thread,
 };
 
 use parking_lot::{Mutex, RwLock};
@@ -33,7 +33,7 @@ pub(crate) use self::{
 use crate::{
     auth::{Credentials, Key},
     disk::{Image, Journal, Record},
-    queue::{QueueName, STEP},
+    queue::QueueName,
     seed::Seed,
 };
 
@@ -94,14 +94,6 @@ impl Store {
             // Adding the wrapped difference subtracts.
             self.footprint.fetch_add(after.wrapping_sub(before), Relaxed);
         }
-    }
-}
-
-/// Frees what held this many messages, on another thread if that would take long.
-fn discard(garbage: impl Send + 'static, messages: usize) {
-    if messages > STEP {
-        // If no thread can start, the closure is dropped here, which frees it too.
-        thread::Builder::new().spawn(move || drop(garbage)).ok();
     }
 }
 
@@ -229,5 +221,6 @@ impl Engine {
             }
             tokio::task::yield_now().await;
         }
+        tokio::task::spawn_blocking(memory::give_back);
     }
 }

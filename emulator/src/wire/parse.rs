@@ -10,10 +10,19 @@ use super::{
 };
 use crate::queue::{
     CorsRule, Logging, MAX_TEXT_BYTES, Metrics, Policy, ServiceProperties, Timestamp, entries,
+    forbidden_char,
 };
 
 /// The limit that Azure names for a body far beyond any message.
 const AZURE_BODY_LIMIT: usize = 131_584;
+
+/// The ways in which SDKs start a body.
+const DECLARATIONS: [&str; 4] = [
+    "\u{FEFF}<?xml version=\"1.0\" encoding=\"utf-8\"?>",
+    "<?xml version='1.0' encoding='utf-8'?>",
+    r#"<?xml version="1.0" encoding="UTF-8" standalone="yes"?>"#,
+    "<?xml version='1.0' encoding='UTF-8'?>",
+];
 
 /// The refusal of a body of `length` bytes, or of the text in it.
 pub(crate) fn too_large(length: usize, why: String) -> Error {
@@ -38,7 +47,20 @@ fn time(parent: &Element<'_>, name: &'static str) -> Result<Option<Timestamp>, E
     parent.value_of(name).map(read).transpose()
 }
 
+/// The text of a body that is spelt as SDKs do and has nothing to unescape, which is most.
+fn plain_message_text(body: &[u8]) -> Option<&str> {
+    let declared = DECLARATIONS.iter().find_map(|line| body.strip_prefix(line.as_bytes()));
+    let text = (declared.map_or(body, |rest| rest.strip_prefix(b"\n").unwrap_or(rest)))
+        .strip_prefix(b"<QueueMessage><MessageText>")?
+        .strip_suffix(b"</MessageText></QueueMessage>")?;
+    let plain = text.len() <= MAX_TEXT_BYTES && memchr::memchr2(b'<', b'&', text).is_none();
+    str::from_utf8(text).ok().filter(|text| plain && forbidden_char(text).is_none())
+}
+
 pub(crate) fn message_text(body: &[u8]) -> Result<Box<str>, Error> {
+    if let Some(text) = plain_message_text(body) {
+        return Ok(text.into());
+    }
     let root = Element::parse(body, "QueueMessage")?;
     if let [_, second, ..] = &root.children[..] {
         return Err(second.refuse("QueueMessage must hold one MessageText and nothing else"));
