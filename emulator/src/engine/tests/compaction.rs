@@ -78,7 +78,7 @@ fn a_compaction_that_follows_a_crashed_one_leaves_two_files() {
     compact(&start(location.path()).unwrap(), || {});
     let files = files(location.path());
     assert_eq!(
-        Vec::from_iter(files.keys()),
+        files.keys().collect::<Vec<_>>(),
         [".gitignore", "00000002.journal", "00000002.snapshot", "lock"]
     );
     assert_recovers(&files, &expected, "after the second compaction");

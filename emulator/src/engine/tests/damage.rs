@@ -17,7 +17,7 @@ fn small_folder() -> Files {
 
 fn texts(engine: &Engine) -> Vec<String> {
     let queues = state(engine).into_values().flat_map(|account| account.1.into_values());
-    let mut texts = Vec::from_iter(queues.flat_map(|queue| queue.2).map(|it| it.1.text.into()));
+    let mut texts: Vec<_> = queues.flat_map(|queue| queue.2).map(|it| it.1.text.into()).collect();
     texts.sort();
     texts
 }

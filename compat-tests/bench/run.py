@@ -1,0 +1,69 @@
+#!/usr/bin/env python3
+"""Run Linarite, Azurite and a bare hyper server side by side, and print Markdown tables.
+
+It needs Linux, Rust, Node.js, 6 GB of memory and of disk, and a machine that is otherwise idle.
+"""
+
+import argparse
+import resource
+import signal
+import sys
+from pathlib import Path
+
+import chart
+import cliffs
+import comparison
+import servers
+
+COMPARISONS = {
+    "throughput": comparison.throughput,
+    "startup": comparison.startup,
+    "depth": comparison.depth,
+    "connections": comparison.connections,
+}
+CLIFFS = {
+    "variations": cliffs.variations,
+    "backlogs": cliffs.backlogs,
+    "ten-million": cliffs.ten_million,
+}
+
+
+def print_row(cells: list[str]) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_head(columns: list[str]) -> None:
+    print()
+    print_row(columns)
+    print_row(["---"] * len(columns))
+
+
+def main() -> None:
+    everything = [*COMPARISONS, *CLIFFS]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=everything, default=everything)
+    parser.add_argument("--chart", type=Path, help="write an SVG chart to this file")
+    arguments = parser.parse_args()
+    # An exit unwinds, which ends the servers.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    _, files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (files, files))
+    servers.build()
+
+    rows = []
+    if parts := [part for name, part in COMPARISONS.items() if name in arguments.only]:
+        azurite = f"Azurite {servers.AZURITE_VERSION}"
+        print_head(["Measure", azurite, "Floor", "Linarite", "Target", "Result"])
+        for row in (row for part in parts for row in part()):
+            print_row(row.cells())
+            rows.append(row)
+    if arguments.chart:
+        arguments.chart.write_text(chart.draw(rows), encoding="utf-8")
+    if cases := [part for name, part in CLIFFS.items() if name in arguments.only]:
+        print_head(cliffs.COLUMNS)
+        for cells in (cells for part in cases for cells in part()):
+            print_row(cells)
+
+
+if __name__ == "__main__":
+    main()
