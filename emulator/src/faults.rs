@@ -81,7 +81,7 @@ impl Fault {
         Self(Rule { rate: Some(rate), ..Self::new(EffectName::Throttle).0 })
     }
 
-    /// Delivers the messages of a Get Messages call again, even if they are deleted in between.
+    /// Delivers the messages of a Get Messages call once more, even if they are deleted in between.
     pub fn duplicate() -> Self {
         Self::new(EffectName::Duplicate)
     }
@@ -202,6 +202,11 @@ impl Rule {
                 "must be a queue name, in which * and ? are wildcards",
             ),
             (
+                self.queue.is_some() && self.operation.is_some_and(Operation::is_on_account),
+                "queue",
+                "this operation is on the account, not on a queue",
+            ),
+            (
                 on_delivery && self.operation.is_some_and(|op| op != Operation::GetMessages),
                 "operation",
                 "this effect works only on GetMessages",
@@ -259,7 +264,7 @@ impl Armed {
         &mut self,
         operation: Operation,
         queue: Option<&QueueName>,
-        visible: &impl Fn() -> usize,
+        would_show: &impl Fn(EffectName) -> bool,
     ) -> Option<Effect> {
         let Listed { rule, fired, active, .. } = &mut self.listed;
         let matches = *active
@@ -286,11 +291,9 @@ impl Armed {
                 *count += 1;
                 (*count > rule.rate?).then_some(Effect::Fail(Code::Throttled))?
             }
-            // A poll that finds too few messages does not use the rule up.
-            EffectName::Duplicate => (visible() >= 1).then_some(Effect::Duplicate)?,
-            EffectName::Reorder => {
-                (visible() >= 2).then(|| Effect::Reorder { seed: self.random.u64(..) })?
-            }
+            EffectName::Duplicate | EffectName::Reorder if !would_show(rule.effect) => return None,
+            EffectName::Duplicate => Effect::Duplicate,
+            EffectName::Reorder => Effect::Reorder { seed: self.random.u64(..) },
         };
         if rule.probability.is_some_and(|probability| self.random.f64() >= probability) {
             return None;
@@ -340,15 +343,16 @@ impl Faults {
         self.0.lock().0.clear();
     }
 
-    /// Fires the oldest rule that wants to. `visible` counts the queue's visible messages, up to 2.
+    /// Fires the oldest rule that wants to. `would_show` tells whether the queue has messages for
+    /// `duplicate` or `reorder` to act on, so that an idle poll uses no rule up.
     pub(crate) fn fire(
         &self,
         operation: Operation,
         queue: Option<&QueueName>,
-        visible: impl Fn() -> usize,
+        would_show: impl Fn(EffectName) -> bool,
     ) -> Option<(Fired, Effect)> {
         self.0.lock().0.iter_mut().find_map(|armed| {
-            let effect = armed.fire(operation, queue, &visible)?;
+            let effect = armed.fire(operation, queue, &would_show)?;
             Some((Fired { id: armed.listed.id, effect: armed.listed.rule.effect }, effect))
         })
     }

@@ -8,7 +8,9 @@ use uuid::Uuid;
 use super::{Account, Refusal, account::Slot, memory::discard};
 use crate::{
     disk::Record,
-    queue::{Change, Counts, Lease, MAX_BATCH, Message, Queue, QueueName, Receipt, Seq, Timestamp},
+    queue::{
+        Change, Counts, Lease, MAX_BATCH, Message, Queue, QueueName, Receipt, STEP, Seq, Timestamp,
+    },
 };
 
 thread_local! {
@@ -153,6 +155,12 @@ impl Open<'_> {
         Ok((seq, self.queue.get(seq).expect("it was just put")))
     }
 
+    /// The first messages that a receive would find, without waiting for expiry to catch up.
+    pub(crate) fn deliverable(&self) -> impl Iterator<Item = Seq> {
+        let first = self.visible().take(STEP);
+        first.filter(|(_, message)| message.expires_at > self.now()).map(|(seq, _)| seq)
+    }
+
     /// Leases up to `count` visible messages.
     pub(crate) fn receive(
         &mut self,
@@ -171,10 +179,14 @@ impl Open<'_> {
             }
             picked.truncate(count);
         }
+        // A second delivery is never doubled in turn, or the message could not be got rid of.
+        let doubled = picked.iter().map(|pick| pick.0);
+        let doubled: Vec<_> =
+            doubled.filter(|&seq| delivery == Delivery::Twice && !self.is_owed(seq)).collect();
         let plan = |&(seq, ref old): &(Seq, Lease)| {
             let mut lease =
                 RANDOM.with_borrow_mut(|random| self.plan_lease(old, timeout, 1, random));
-            if delivery == Delivery::Twice {
+            if doubled.contains(&seq) {
                 lease.visible_at = old.visible_at;
             }
             Change::Lease { seq, lease, text: None }
@@ -182,9 +194,7 @@ impl Open<'_> {
         self.commit(picked.iter().map(plan).collect::<Vec<_>>(), Some("received"))?;
         let mut owed = self.slot.owed.lock();
         owed.retain(|seq| self.get(*seq).is_some() && picked.iter().all(|pick| pick.0 != *seq));
-        if delivery == Delivery::Twice {
-            owed.extend(picked.iter().map(|pick| pick.0));
-        }
+        owed.extend(doubled);
         let queue = &*self.queue;
         Ok(picked.into_iter().filter_map(|(seq, _)| Some((seq, queue.get(seq)?))))
     }

@@ -22,8 +22,8 @@ use crate::{
     auth::{self, Grant, Request, Rules},
     body::{BadBody, Body},
     clock,
-    engine::{Account, Delivery, Engine},
-    faults::{Effect, Fired},
+    engine::{Account, Delivery, Engine, Open},
+    faults::{Effect, EffectName, Fired},
     queue::{QueueName, Timestamp},
     wire::{self, Address, Code, Error, Operation, Query, Route, Version, cors, params, parse},
 };
@@ -100,6 +100,8 @@ impl Service {
         let hangs_up = matches!(fault, Some((_, Effect::Disconnect | Effect::DropReply)));
         let response = (!hangs_up).then_some(response);
 
+        // A disconnect is carried as an error, which no client ever sees.
+        let error = error.filter(|_| !matches!(fault, Some((_, Effect::Disconnect))));
         let took = clock::now().since(arrived);
         let record = RequestRecord {
             sequence: 0,
@@ -197,7 +199,7 @@ impl Service {
         now: Timestamp,
     ) -> Result<Grant, Error> {
         let policy = |id: &str| {
-            let find = |open: &mut crate::engine::Open<'_>| {
+            let find = |open: &mut Open<'_>| {
                 Ok(open.policies().iter().find(|policy| policy.id == id).cloned())
             };
             account.open(request.route.queue.as_ref()?, find).ok()?
@@ -226,11 +228,19 @@ impl Service {
         account: &Account,
         route: &Route<'_>,
     ) -> Result<Delivery, Error> {
-        let visible = || {
-            let count = |name| account.open(name, |open| Ok(open.visible().take(2).count())).ok();
-            route.queue.as_ref().and_then(count).unwrap_or(0)
+        let would_show = |effect| {
+            let look = |open: &mut Open<'_>| {
+                let mut next = open.deliverable();
+                Ok(if effect == EffectName::Duplicate {
+                    let batch = params::batch_size(exchange.query).unwrap_or(0);
+                    next.take(batch).any(|seq| !open.is_owed(seq))
+                } else {
+                    next.nth(1).is_some()
+                })
+            };
+            route.queue.as_ref().is_some_and(|name| account.open(name, look).unwrap_or(false))
         };
-        exchange.fault = account.faults.fire(route.operation, route.queue.as_ref(), visible);
+        exchange.fault = account.faults.fire(route.operation, route.queue.as_ref(), would_show);
         let Some((Fired { id, .. }, effect)) = exchange.fault else { return Ok(Delivery::InOrder) };
         match effect {
             Effect::Fail(code) => Err(Error::new(code, format!("injected by fault rule {id}"))),

@@ -36,6 +36,18 @@ pub enum Operation {
 }
 
 impl Operation {
+    /// Whether its URL names no queue.
+    pub(crate) fn is_on_account(self) -> bool {
+        matches!(
+            self,
+            Self::ListQueues
+                | Self::GetServiceProperties
+                | Self::SetServiceProperties
+                | Self::GetServiceStats
+                | Self::GetUserDelegationKey
+        )
+    }
+
     /// Whether it changes stored state, as Get Messages does.
     pub(crate) fn writes(self) -> bool {
         matches!(
