@@ -6,7 +6,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::queue::Timestamp;
 
@@ -16,11 +16,13 @@ pub(crate) fn now() -> Timestamp {
 }
 
 /// A duration written like `"90s"` or `"7d"`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(into = "String")]
 pub(crate) struct Span(pub(crate) Duration);
 
 impl Span {
+    const EXPECTED: &str = "a duration such as \"90s\", \"5m\" or \"7d\"";
+
     pub(crate) fn is_zero(&self) -> bool {
         self.0.is_zero()
     }
@@ -30,8 +32,11 @@ impl FromStr for Span {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let span = humantime::parse_duration(text).map(Self);
-        span.map_err(|_| format!("{text:?} is not a duration such as \"90s\", \"5m\" or \"7d\""))
+        // humantime panics at a sum of exactly 2^64 seconds, which a text this small cannot reach.
+        let mut numbers = text.split(|c: char| !c.is_ascii_digit() && !c.is_whitespace());
+        let is_small = text.len() <= 64 && numbers.all(|number| number.trim().len() <= 11);
+        let span = is_small.then(|| humantime::parse_duration(text).ok()).flatten();
+        span.map(Self).ok_or_else(|| format!("{text:?} is not {}", Self::EXPECTED))
     }
 }
 
@@ -49,11 +54,25 @@ impl fmt::Display for Span {
     }
 }
 
-impl TryFrom<String> for Span {
-    type Error = String;
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        json.deserialize_str(Written(Self::EXPECTED, str::parse))
+    }
+}
 
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
+/// Reads a JSON string with this function. It says what is expected, also to someone who gave a
+/// bare number, and fails while the reader is still on the string's line.
+pub(crate) struct Written<T>(pub(crate) &'static str, pub(crate) fn(&str) -> Result<T, String>);
+
+impl<T> de::Visitor<'_> for Written<T> {
+    type Value = T;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.0)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        self.1(text).map_err(E::custom)
     }
 }
 

@@ -1,8 +1,10 @@
 //! The JSON form of an account's state: seed files, exports and imports.
 
 use std::{
+    cell::Cell,
     fmt,
     io::{BufReader, Read},
+    marker::PhantomData,
     time::Duration,
 };
 
@@ -15,12 +17,23 @@ use serde::{
 use uuid::Uuid;
 
 use crate::{
-    clock::Span,
+    clock::{Span, Written},
     queue::{
-        Change, DEFAULT_TTL, ENDLESS_TTL, MAX_TEXT_BYTES, Message, Metadata, Policy, Queue,
-        QueueName, ServiceProperties, Timestamp, forbidden_char,
+        Change, DEFAULT_TTL, ENDLESS_TTL, MAX_TEXT_BYTES, MESSAGE_OVERHEAD_BYTES, Message,
+        Metadata, Policy, Queue, QueueName, ServiceProperties, Timestamp, forbidden_char,
     },
 };
+
+thread_local! {
+    /// The memory left for the state being read, or `None` once it is used up. Derived
+    /// deserializers take no argument that could carry it.
+    static ROOM: Cell<Option<u64>> = const { Cell::new(Some(u64::MAX)) };
+}
+
+fn take_room(bytes: usize) -> Result<(), String> {
+    ROOM.set(ROOM.get().and_then(|room| room.checked_sub(bytes as u64)));
+    ROOM.get().map(drop).ok_or_else(|| "the state is over the memory limit".into())
+}
 
 /// A fault in a JSON document, and the path of the field that has it.
 #[derive(Debug, thiserror::Error)]
@@ -30,8 +43,41 @@ pub(crate) struct BadJson {
     pub(crate) cause: serde_json::Error,
 }
 
-/// Reads one JSON document as editors save it, with or without a byte order mark.
+/// Reads a JSON document that must be an object. Serde alone would take `[]` for one with no
+/// fields, and an import of that would empty the account.
 pub(crate) fn read_json<T: DeserializeOwned>(source: impl Read) -> Result<T, BadJson> {
+    read_any_json(source).map(|Object(value)| value)
+}
+
+struct Object<T>(T);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        struct Visitor<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Visitor<T> {
+            type Value = T;
+
+            fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.write_str("an object")
+            }
+
+            /// The default would quote the text, which may be a key.
+            fn visit_str<E: de::Error>(self, _: &str) -> Result<T, E> {
+                Err(E::invalid_type(de::Unexpected::Other("string"), &self))
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
+                T::deserialize(MapAccessDeserializer::new(map))
+            }
+        }
+
+        json.deserialize_any(Visitor(PhantomData)).map(Self)
+    }
+}
+
+/// Reads one JSON document as editors save it, with or without a byte order mark.
+pub(crate) fn read_any_json<T: DeserializeOwned>(source: impl Read) -> Result<T, BadJson> {
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
     let mut json = serde_json::Deserializer::from_reader(BufReader::new(text));
     let value = serde_path_to_error::deserialize(&mut json).map_err(|error| {
@@ -49,7 +95,7 @@ pub(crate) fn read_json<T: DeserializeOwned>(source: impl Read) -> Result<T, Bad
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "an object such as {\"queues\": []}")]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Seed {
     #[serde(deserialize_with = "checked_properties")]
     pub(crate) properties: Option<ServiceProperties>,
@@ -60,6 +106,7 @@ pub(crate) struct Seed {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object such as {\"name\": \"orders\"}")]
 pub(crate) struct SeedQueue {
+    #[serde(deserialize_with = "counted_name")]
     pub(crate) name: QueueName,
     #[serde(default)]
     metadata: Metadata,
@@ -92,8 +139,8 @@ struct Fields {
 }
 
 /// A duration, or `"never"`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(into = "String")]
 struct Ttl(Duration);
 
 impl Default for Ttl {
@@ -102,14 +149,17 @@ impl Default for Ttl {
     }
 }
 
-impl TryFrom<String> for Ttl {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        match text.as_str() {
-            "never" => Ok(Self(ENDLESS_TTL)),
-            text => text.parse().map(|Span(ttl)| Self(ttl)).map_err(|why| why + ", or \"never\""),
-        }
+impl<'de> Deserialize<'de> for Ttl {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        json.deserialize_str(Written(
+            "a duration such as \"7d\", or \"never\"",
+            |text| match text {
+                "never" => Ok(Self(ENDLESS_TTL)),
+                text => {
+                    text.parse().map(|Span(ttl)| Self(ttl)).map_err(|why| why + ", or \"never\"")
+                }
+            },
+        ))
     }
 }
 
@@ -131,6 +181,10 @@ fn checked_properties<'de, D: Deserializer<'de>>(
     json: D,
 ) -> Result<Option<ServiceProperties>, D::Error> {
     checked(json, |all: &Option<_>| all.iter().try_for_each(ServiceProperties::check))
+}
+
+fn counted_name<'de, D: Deserializer<'de>>(json: D) -> Result<QueueName, D::Error> {
+    checked(json, |_| take_room(Queue::default().footprint()))
 }
 
 fn checked_policies<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<Policy>, D::Error> {
@@ -158,7 +212,7 @@ fn checked_text<'de, D: Deserializer<'de>>(json: D) -> Result<Box<str>, D::Error
             Some(at) => {
                 Err(format!("byte {at} of the text is a character that XML forbids; use base64"))
             }
-            None => Ok(()),
+            None => take_room(text.len() + MESSAGE_OVERHEAD_BYTES),
         }
     })
     .map(String::into_boxed_str)
@@ -242,6 +296,14 @@ impl SeedQueue {
 }
 
 impl Seed {
+    /// Gives up with `None` as soon as the state would take more memory than `limit`. The size of
+    /// its JSON is no bound, since a short message takes fifty times that.
+    pub(crate) fn read_within(source: impl Read, limit: usize) -> Option<Result<Self, BadJson>> {
+        ROOM.set(Some(limit as u64));
+        let result = read_json(source);
+        ROOM.replace(Some(u64::MAX)).map(|_| result)
+    }
+
     /// Adds an empty queue, unless the seed has one of that name.
     pub(crate) fn add_queue(&mut self, name: QueueName) {
         if self.queues.iter().all(|queue| queue.name != name) {

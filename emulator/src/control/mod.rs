@@ -25,7 +25,7 @@ use self::{
     routes::{Action, Names, OnAccount},
 };
 use crate::{
-    activity::Metrics,
+    activity::{Metrics, clipped},
     body::{self, Body},
     engine::{Engine, Refusal},
     wire::{self, Query},
@@ -69,9 +69,9 @@ impl Control {
             log::info!(
                 "{} {} {}: {}",
                 head.method,
-                head.uri.path(),
+                clipped(head.uri.path()),
                 problem.status.as_u16(),
-                problem.error
+                clipped(&problem.error)
             );
             problem.into_response()
         });
@@ -91,12 +91,22 @@ impl Control {
         let verb = if head.method == Method::HEAD { "GET" } else { head.method.as_str() };
         let admitted = self.admit(head, verb, path).and_then(|()| routes::find(verb, path, &query));
         if let Ok((Action::Account(OnAccount::Import), names)) = admitted {
-            let response = streams::import(&self.engine, self.account(names)?, body).await?;
+            let import = async { streams::import(&self.engine, self.account(names)?, body).await };
+            let response = import.await.map_err(Problem::closing)?;
             self.engine.durable().await?;
             return Ok(response);
         }
         // Read even for a refusal, so that the connection stays usable.
-        let body = tokio::time::timeout(BODY_TIMEOUT, body::read(body)).await;
+        let body = match tokio::time::timeout(BODY_TIMEOUT, body::read(body)).await {
+            Ok(body) => body.map_err(Problem::from),
+            Err(_) => {
+                Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time"))
+            }
+        };
+        let body = match body {
+            Ok(body) => body,
+            Err(problem) => return Err(admitted.err().unwrap_or(problem).closing()),
+        };
         if self.guard.is_some()
             && verb == "GET"
             && let Some(asset) = page::asset(path)
@@ -105,9 +115,6 @@ impl Control {
             return Ok(asset);
         }
         let (action, names) = admitted?;
-        let body = body.map_err(|_| {
-            Problem::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive in time")
-        })??;
         let host = wire::header(&head.headers, header::HOST).unwrap_or("");
         let origin = format!("{}://{host}", if self.secure { "https" } else { "http" });
         let response =

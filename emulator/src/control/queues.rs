@@ -16,7 +16,7 @@ use crate::{
     body::Body,
     engine::{Account, MessageFilter, MessageView, Open, Refusal},
     queue::{Counts, Metadata, Position, QueueName, Seq, State, Timestamp},
-    seed::SeedMessage,
+    seed::{self, SeedMessage},
 };
 
 const DEFAULT_PAGE: usize = 100;
@@ -97,7 +97,7 @@ pub(super) async fn run(action: OnQueue, account: &Account, call: &Call<'_>) -> 
             return Ok(reply::ok(&json!({"moved": moved})));
         }
         OnQueue::Send => {
-            let message: SeedMessage = reply::parse(call.body)?;
+            let message: SeedMessage = seed::read_any_json(call.body)?;
             let sent = account.open(queue, |open| {
                 let (seq, _) = open.put(|now, random| message.into_message(now, random))?;
                 Ok(view(open, seq))

@@ -55,11 +55,22 @@ pub(super) struct Problem {
     pub(super) error: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     field: Option<String>,
+    #[serde(skip)]
+    header: Option<(&'static str, String)>,
 }
 
 impl Problem {
     pub(super) fn new(status: StatusCode, error: impl Into<String>) -> Self {
-        Self { status, error: error.into(), field: None }
+        Self { status, error: error.into(), field: None, header: None }
+    }
+
+    pub(super) fn with_header(self, name: &'static str, value: impl Into<String>) -> Self {
+        Self { header: Some((name, value.into())), ..self }
+    }
+
+    /// For a request whose body may be partly unread, which ends its connection.
+    pub(super) fn closing(self) -> Self {
+        self.with_header("connection", "close")
     }
 
     pub(super) fn in_field(field: &str, problem: impl std::fmt::Display) -> Self {
@@ -71,6 +82,9 @@ impl Problem {
 
     pub(super) fn into_response(self) -> Response<Body> {
         let mut response = json(self.status, &self);
+        if let Some((name, value)) = self.header {
+            response.headers_mut().insert(name, value.try_into().expect("our own words"));
+        }
         if self.status == StatusCode::UNAUTHORIZED {
             response
                 .headers_mut()
@@ -110,7 +124,7 @@ impl From<BadJson> for Problem {
             Some(std::io::ErrorKind::TimedOut) => StatusCode::REQUEST_TIMEOUT,
             _ => StatusCode::BAD_REQUEST,
         };
-        Self { status, error: error.to_string(), field: error.field }
+        Self { status, error: error.to_string(), field: error.field, header: None }
     }
 }
 

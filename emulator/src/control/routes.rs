@@ -123,6 +123,9 @@ pub(super) fn find<'a>(
         let Some(names) = fit(pattern, path) else { continue };
         if wanted != verb {
             verbs.push(wanted);
+        } else if action == Action::Health {
+            // Probes add parameters of their own, to get past caches.
+            return Ok((action, names));
         } else if let Some(pair) =
             query.pairs().iter().find(|pair| !parameters.contains(&&*pair.name))
         {
@@ -140,10 +143,9 @@ pub(super) fn find<'a>(
             "there is no such route; see /_linarite/v1/openapi.json",
         )
     } else {
-        Problem::new(
-            StatusCode::METHOD_NOT_ALLOWED,
-            format!("this route takes {}", verbs.join(", ")),
-        )
+        let verbs = verbs.join(", ");
+        Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("this route takes {verbs}"))
+            .with_header("allow", verbs)
     })
 }
 

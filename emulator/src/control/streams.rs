@@ -26,9 +26,9 @@ use super::{
 use crate::{
     activity::MAX_SUBSCRIBERS,
     body::{self, Body, MAX_BODY_BYTES},
-    engine::{Account, Engine},
+    engine::{Account, Engine, Refusal},
     queue::QueueName,
-    seed::{self, Seed, SeedMessage},
+    seed::{Seed, SeedMessage},
 };
 
 /// Keeps proxies, and our own idle timeout, from closing a quiet stream.
@@ -124,7 +124,8 @@ async fn export_messages(
 }
 
 pub(super) async fn import(engine: &Engine, account: Arc<Account>, body: Incoming) -> Answer {
-    let limit = engine.memory_limit().max(MAX_BODY_BYTES) as u64;
+    let memory = engine.memory_limit();
+    let limit = memory.max(MAX_BODY_BYTES) as u64;
     let chunks =
         stream::try_unfold((body, 0), move |(mut body, read): (Incoming, u64)| async move {
             if read.saturating_add(body.size_hint().lower()) > limit {
@@ -138,7 +139,7 @@ pub(super) async fn import(engine: &Engine, account: Arc<Account>, body: Incomin
         });
     let reader = SyncIoBridge::new(StreamReader::new(Box::pin(chunks)));
     off_thread(move || {
-        let state: Seed = seed::read_json(reader)?;
+        let state = Seed::read_within(reader, memory).ok_or(Refusal::MemoryFull(memory))??;
         account.import(state)?;
         Ok(reply::no_content())
     })

@@ -17,7 +17,7 @@ pub(crate) const DEFAULT_TTL: Duration = Duration::from_hours(7 * 24);
 /// A lifetime that ends at [`Timestamp::NEVER`] from any start.
 pub(crate) const ENDLESS_TTL: Duration = Duration::MAX;
 /// What a message costs in memory beside its text: the record and its three index entries.
-const OVERHEAD_BYTES: usize = 170;
+pub(crate) const MESSAGE_OVERHEAD_BYTES: usize = 170;
 
 /// A message's number of arrival within its queue.
 pub(crate) type Seq = u64;
@@ -73,7 +73,7 @@ impl Message {
     }
 
     pub(crate) fn footprint(&self) -> usize {
-        self.text.len() + OVERHEAD_BYTES
+        self.text.len() + MESSAGE_OVERHEAD_BYTES
     }
 }
 

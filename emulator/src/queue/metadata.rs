@@ -1,15 +1,14 @@
 //! A queue's metadata: names keep their case and compare without it.
 
-use std::collections::BTreeMap;
+use std::{fmt, iter};
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// Azure's limit on all names and values together.
 const MAX_BYTES: usize = 8 * 1024;
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(try_from = "BTreeMap<String, String>")]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Metadata(Vec<(String, String)>);
 
 #[derive(Debug, thiserror::Error)]
@@ -78,11 +77,25 @@ impl PartialEq for Metadata {
     }
 }
 
-impl TryFrom<BTreeMap<String, String>> for Metadata {
-    type Error = BadMetadata;
+/// Reads pair by pair, since a map would silently drop a name that is given twice.
+impl<'de> Deserialize<'de> for Metadata {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        struct Visitor;
 
-    fn try_from(pairs: BTreeMap<String, String>) -> Result<Self, BadMetadata> {
-        Self::new(pairs.into_iter().collect())
+        impl<'de> de::Visitor<'de> for Visitor {
+            type Value = Metadata;
+
+            fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.write_str("an object such as {\"team\": \"billing\"}")
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Metadata, A::Error> {
+                let pairs = iter::from_fn(|| map.next_entry().transpose()).try_collect()?;
+                Metadata::new(pairs).map_err(de::Error::custom)
+            }
+        }
+
+        json.deserialize_map(Visitor)
     }
 }
 

@@ -20,8 +20,8 @@ use uuid::Uuid;
 
 pub(crate) use self::{
     message::{
-        DEFAULT_TTL, ENDLESS_TTL, Lease, MAX_BATCH, MAX_TEXT_BYTES, MAX_VISIBILITY, Message,
-        Receipt, Seq, State, forbidden_char, random_uuid,
+        DEFAULT_TTL, ENDLESS_TTL, Lease, MAX_BATCH, MAX_TEXT_BYTES, MAX_VISIBILITY,
+        MESSAGE_OVERHEAD_BYTES, Message, Receipt, Seq, State, forbidden_char, random_uuid,
     },
     metadata::{BadMetadata, Metadata},
     name::{BadName, QueueName},

@@ -7,7 +7,7 @@ use std::{
 };
 
 use httpdate::HttpDate;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use time::{
     OffsetDateTime, PrimitiveDateTime, Time, UtcOffset, format_description::BorrowedFormatItem,
     macros::format_description, parsing::Parsed,
@@ -23,8 +23,8 @@ const ISO_SPELLINGS: &[BorrowedFormatItem<'_>] = format_description!(
 );
 
 /// Ticks of 100 ns since 1970, within the years 1 to 9999.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(into = "String")]
 pub(crate) struct Timestamp(i64);
 
 impl Timestamp {
@@ -107,6 +107,15 @@ impl TryFrom<String> for Timestamp {
     fn try_from(text: String) -> Result<Self, String> {
         Self::parse_iso(&text)
             .ok_or_else(|| format!("{text:?} is not a time such as \"2030-01-31T12:00:00Z\""))
+    }
+}
+
+/// People write a blank for the `T`, which JSON takes although Azure's XML does not.
+impl<'de> Deserialize<'de> for Timestamp {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(json)?;
+        let moment = Self::parse_iso(&text.replacen(' ', "T", 1));
+        moment.map_or_else(|| text.try_into().map_err(de::Error::custom), Ok)
     }
 }
 

@@ -284,6 +284,15 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
+    async fn a_trickling_control_body_gets_a_408() {
+        let start =
+            "PUT /_linarite/v1/accounts/abc HTTP/1.1\r\nHost: x\r\nContent-Length: 999\r\n\r\n";
+        let (text, took) = talk([vec![start], vec![" "; 100]].concat()).await;
+        assert!(text.starts_with("HTTP/1.1 408") && text.contains("connection: close"), "{text}");
+        assert_eq!(took.as_secs(), 30);
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn a_trickling_head_or_body_gets_a_408() {
         for start in [
             "GET / HTTP/1.1\r\nX: ",
