@@ -167,8 +167,14 @@ impl Engine {
         }
         // The account is seeded while it has no key, so no request sees it half made.
         let dormant = || Arc::new(Account::new(&self.store, name, Vec::new(), Holdings::default()));
+        let is_new = !self.accounts.read().contains_key(name);
         let dormant = self.accounts.write().entry(name.into()).or_insert_with(dormant).clone();
-        dormant.add_missing(&self.seed)?;
+        dormant.add_missing(&self.seed).inspect_err(|_| {
+            // A refused account must not count towards the limit.
+            if is_new && dormant.queue_names().is_empty() {
+                self.accounts.write().remove(name);
+            }
+        })?;
         let mut accounts = self.accounts.write();
         self.store.record([Record::Account { account: name, keys: vec![key.reveal()] }])?;
         let holdings = std::mem::take(&mut *dormant.holdings.write());

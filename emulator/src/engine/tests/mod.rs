@@ -2,6 +2,7 @@
 
 mod compaction;
 mod damage;
+mod limits;
 
 use std::{collections::BTreeMap, fs, path::Path, time::Duration};
 
