@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::prelude::*;
-use clap::{Args, builder::FalseyValueParser};
+use clap::{Arg, Args, builder::FalseyValueParser};
 
 use crate::{
     auth::{ConnectionString, Credentials, DEVELOPMENT_PORT, Rules},
@@ -20,6 +20,7 @@ use crate::{
 };
 
 #[derive(Args)]
+#[command(mut_args(without_empty_variable))]
 #[expect(clippy::struct_excessive_bools, reason = "they are flags")]
 pub(super) struct ServerFlags {
     /// Address to listen on
@@ -140,6 +141,12 @@ struct AzuriteFlags {
     disable_telemetry: bool,
 }
 
+/// Compose and CI systems pass a variable that they have no value for as an empty one.
+fn without_empty_variable(flag: Arg) -> Arg {
+    let is_empty = flag.get_env().and_then(env::var_os).is_some_and(|value| value.is_empty());
+    if is_empty { flag.env(None) } else { flag }
+}
+
 fn memory_size(text: &str) -> Result<usize, String> {
     let bytes =
         parse_size::Config::new().with_binary().with_default_factor(1 << 20).parse_size(text);
@@ -164,7 +171,7 @@ impl ServerFlags {
     pub(super) fn config(&self) -> Result<(Config, Option<String>)> {
         ensure!(
             !self.in_memory || self.location.is_none(),
-            "--in-memory keeps no files, so it cannot go with --location"
+            "--in-memory keeps no files, so it cannot go with --location or LINARITE_LOCATION"
         );
         let accounts = self.accounts()?;
         let given_token = self.control_token.clone().filter(|token| !token.is_empty());
