@@ -5,6 +5,7 @@
 
 mod access;
 mod connect;
+mod controls;
 mod messages;
 mod queues;
 mod service;

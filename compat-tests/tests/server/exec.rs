@@ -1,0 +1,76 @@
+//! `linarite exec`, beyond the basics that `launchers.rs` covers.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use compat_tests::{Client, Server, Signal, command};
+
+use crate::rig::{PRIVATE_KEY, assert_holds, connection_string};
+
+/// Says where the emulator is in the words that [`Server`] waits for, then idles for a minute.
+const ANNOUNCE: &str = "echo \"it is listening on $LINARITE_URL\"; \
+    for _ in $(seq 1200); do sleep 0.05; kill -0 $PPID || break; done";
+
+fn exec(flags: &[&str], script: &str) -> Command {
+    let mut command = command();
+    command.arg("exec").args(flags).args(["--", "sh", "-c", script]);
+    command
+}
+
+#[test]
+fn with_a_private_key_the_command_gets_the_key_and_the_control_token() {
+    let account = connection_string("shop", PRIVATE_KEY);
+    let script =
+        format!("echo \"A $AzureWebJobsStorage\"; echo \"B $LINARITE_CONTROL_TOKEN\"; {ANNOUNCE}");
+    let server = Server::spawn(&mut exec(&["--connection-string", &account], &script));
+    assert_holds(&server.announced("A "), &account);
+    let request = Client::new(server.port()).control("GET", "/accounts");
+    request.send().expect(401);
+    request
+        .header("Authorization", &format!("Bearer {}", server.announced("B ")))
+        .send()
+        .expect(200);
+}
+
+#[test]
+fn input_arguments_and_output_pass_through_untouched() {
+    let mut command = exec(&[], "cat; printf '[%s]' \"$@\"; echo oops >&2");
+    command.args(["sh", "--port", "a b", "--", "$HOME"]);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    child.stdin.take().unwrap().write_all(b"typed ").unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "typed [--port][a b][--][$HOME]");
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "oops\n");
+}
+
+#[test]
+fn the_status_is_the_commands_or_what_a_shell_would_give() {
+    for (arguments, status, said) in [
+        (&["--", "true"][..], 0, ""),
+        (&["sh", "-c", "exit 42"], 42, ""),
+        (&["--", "sh", "-c", "kill -9 $$"], 137, ""),
+        (&["--location", "data", "--", "echo", "ran"], 1, "no --location"),
+        (&["--seed", "no-such.json", "--", "echo", "ran"], 1, "no-such.json"),
+        (&["--qeueu", "jobs", "--", "echo", "ran"], 2, "--qeueu"),
+        (&[], 2, "<COMMAND>"),
+    ] {
+        let output = command().arg("exec").args(arguments).output().unwrap();
+        assert_eq!((output.status.code(), &*output.stdout), (Some(status), &[][..]), "{output:?}");
+        assert_holds(&String::from_utf8_lossy(&output.stderr), said);
+    }
+}
+
+#[test]
+fn signals_reach_the_command_while_the_emulator_serves_on() {
+    let traps = "trap 'echo got INT' INT; trap 'echo got HUP' HUP; trap 'exit 7' TERM";
+    let mut server =
+        Server::spawn(&mut exec(&["--queue", "jobs"], &format!("{traps}; {ANNOUNCE}")));
+    for (signal, line) in [(Signal::INT, "got INT"), (Signal::HUP, "got HUP")] {
+        server.signal(signal);
+        server.wait_for_line(line);
+        server.client().put("jobs", "tidying up");
+    }
+    server.signal(Signal::TERM);
+    assert_eq!(server.wait().code(), Some(7));
+}

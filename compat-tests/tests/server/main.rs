@@ -1,0 +1,21 @@
+//! The binary as its users meet it: raw HTTP, flags, signals and the control API.
+
+mod accounts;
+mod addressing;
+mod command_line;
+mod connections;
+mod control;
+mod events;
+#[cfg(unix)]
+mod exec;
+mod faults;
+mod guards;
+mod limits;
+mod messages;
+mod openapi;
+mod queues;
+mod records;
+mod rig;
+mod shared_key;
+mod state;
+mod wire;

@@ -1,0 +1,109 @@
+//! Holds the replies of every control route against the served description.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::rig::{Rig, fixture};
+
+pub(crate) fn description(rig: &Rig) -> Value {
+    rig.control("GET", "/openapi.json").send().expect(200).json()
+}
+
+/// Each method, with its path.
+pub(crate) fn routes(description: &Value) -> BTreeSet<(String, String)> {
+    let mut routes = BTreeSet::new();
+    for (path, item) in description["paths"].as_object().unwrap() {
+        let methods = item.as_object().unwrap().keys().filter(|key| *key != "parameters");
+        routes.extend(methods.map(|method| (method.to_uppercase(), path.clone())));
+    }
+    routes
+}
+
+/// The part of JSON Schema that the description uses. A field that it leaves out is a misfit.
+pub(crate) fn fits(value: &Value, schema: &Value, root: &Value) -> bool {
+    let list = |key: &str| schema[key].as_array().into_iter().flatten();
+    if let Some(path) = schema["$ref"].as_str() {
+        return fits(value, root.pointer(&path[1..]).expect(path), root);
+    }
+    match (schema["type"].as_str(), value) {
+        (None, _) => list("oneOf").any(|choice| fits(value, choice, root)),
+        (Some("object"), Value::Object(fields)) => {
+            let of =
+                |name| schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]);
+            list("required").all(|name| fields.contains_key(name.as_str().unwrap()))
+                && fields.iter().all(|(name, field)| fits(field, of(name), root))
+        }
+        (Some("array"), Value::Array(all)) => {
+            all.iter().all(|one| fits(one, &schema["items"], root))
+        }
+        (Some("string"), Value::String(_)) => {
+            schema["enum"].is_null() || list("enum").any(|choice| choice == value)
+        }
+        (Some("integer"), _) => value.is_u64(),
+        (Some("number"), Value::Number(_))
+        | (Some("boolean"), Value::Bool(_))
+        | (Some("null"), Value::Null) => true,
+        _ => false,
+    }
+}
+
+#[test]
+fn every_route_takes_and_gives_what_is_described() {
+    let seed = fixture("seed.json");
+    let rig = Rig::with(&["--seed", seed.to_str().unwrap()]);
+    let root = description(&rig);
+    let mut unvisited = routes(&root);
+    // These have no JSON reply of their own, and other tests read them.
+    unvisited
+        .retain(|(_, path)| !["metrics", "events", ".json"].iter().any(|end| path.ends_with(end)));
+    let mut visit = |method: &str, path: &str, id: &str, body: Option<Value>| {
+        let path = path.replace('Q', "A/queues/{queue}").replace('A', "v1/accounts/{account}");
+        let path = format!("/_linarite/{path}");
+        let operation = &root["paths"][&path][method.to_lowercase()];
+        let check = |value: &Value, part: &Value| {
+            let schema = &part["content"]["application/json"]["schema"];
+            assert!(fits(value, schema, &root), "{method} {path}: {value}");
+        };
+        if let Some(body) = &body {
+            check(body, &operation["requestBody"]);
+        }
+        let target =
+            path.replace("{account}", "shop").replace("{queue}", "orders").replace("{id}", id);
+        let body = body.map(|body| body.to_string()).unwrap_or_default();
+        let reply = rig.unsigned().raw(method, &target).body(body).send();
+        let described = &operation["responses"][reply.status.to_string()];
+        assert!(described.is_object(), "{method} {path}: {reply:?}");
+        if reply.status != 204 {
+            check(&reply.json(), described);
+        }
+        unvisited.remove(&(method.to_owned(), path));
+    };
+
+    let id = "5b1f8f0e-6a57-4c0b-9d53-0c8f6f1f2a77";
+    let rule = json!({"effect": "error", "operation": "ListQueues", "times": 1, "seed": 1});
+    let state = serde_json::from_slice(&std::fs::read(seed).unwrap()).unwrap();
+    visit("PUT", "A", "", Some(json!({})));
+    visit("PUT", "A/state", "", Some(state));
+    visit("POST", "A/clock", "", Some(json!({"advance": "1s"})));
+    visit("POST", "A/faults", "", Some(rule));
+    visit("POST", "Q/redrive", "", None);
+    visit("POST", "Q/messages", "", Some(json!({"text": "x", "id": id, "ttl": "never"})));
+    visit("POST", "Q/messages/{id}/release", id, None);
+    for status in [503, 200] {
+        rig.with_account("shop", compat_tests::KEY)
+            .request("GET", "?comp=list")
+            .send()
+            .expect(status);
+    }
+    let reads = "health v1/accounts A A/clock A/faults A/requests A/state A/queues Q/messages";
+    reads.split(' ').chain(["Q/messages/{id}"]).for_each(|path| visit("GET", path, id, None));
+    visit("DELETE", "A/faults/{id}", "1", None);
+    for path in ["A/faults", "Q/messages/{id}", "Q/messages", "Q"] {
+        visit("DELETE", path, id, None);
+    }
+    visit("PUT", "Q", "", Some(json!({"metadata": {"team": "a"}})));
+    visit("POST", "A/reset", "", None);
+    visit("DELETE", "A", "", None);
+    assert_eq!(unvisited, BTreeSet::new());
+}

@@ -1,0 +1,153 @@
+//! The public Rust API, as another crate's tests use it.
+
+use std::{
+    fs,
+    io::Write,
+    net::{Ipv4Addr, TcpListener},
+    time::{Duration, Instant},
+};
+
+use compat_tests::{Client, KEY, Response, wait_until};
+use linarite::{Builder, Emulator, Error, Fault, FaultCode, Operation};
+
+const HOUR: Duration = Duration::from_hours(1);
+
+fn port(emulator: &Emulator) -> u16 {
+    emulator.url().rsplit(':').next().unwrap().parse().unwrap()
+}
+
+fn start(builder: Builder) -> (Emulator, Client) {
+    let emulator = builder.queue("jobs").start().unwrap();
+    let client = Client::new(port(&emulator));
+    (emulator, client)
+}
+
+/// The status of a put, or `None` if the connection is closed instead.
+fn put(client: &Client) -> Option<u16> {
+    client.request("POST", "/jobs/messages").message("x").try_send().ok().map(|reply| reply.status)
+}
+
+#[test]
+fn it_starts_empty_on_a_free_loopback_port() -> Result<(), Error> {
+    let emulator = Emulator::start()?;
+    let url = format!("http://127.0.0.1:{}", port(&emulator));
+    assert_eq!(
+        emulator.connection_string(),
+        format!(
+            "DefaultEndpointsProtocol=http;AccountName=devstoreaccount1;AccountKey={KEY};\
+             QueueEndpoint={url}/devstoreaccount1;"
+        )
+    );
+    assert_eq!(format!("{emulator:?}"), format!("Emulator {{ url: {url:?}, .. }}"));
+    let listing = Client::new(port(&emulator)).request("GET", "?comp=list").send();
+    assert!(listing.body.contains("<Queues />"), "{listing:?}");
+    Ok(())
+}
+
+#[test]
+fn two_in_one_process_share_nothing() -> Result<(), Error> {
+    let builder = Emulator::builder();
+    let ((one, first), (_other, second)) = (start(builder.clone()), start(builder));
+    for client in [&first, &second] {
+        client.put("jobs", "x");
+        client.receive("jobs", 1, 3600);
+    }
+    one.advance(HOUR)?;
+    assert_eq!([first.peek("jobs").len(), second.peek("jobs").len()], [1, 0]);
+    one.add_fault(Fault::error(FaultCode::ServerBusy))?;
+    assert_eq!([put(&first), put(&second)], [Some(503), Some(201)]);
+    drop(one);
+    assert_eq!(second.count("jobs"), 2);
+    Ok(())
+}
+
+#[test]
+fn each_typed_fault_has_its_effect() -> Result<(), Error> {
+    let (emulator, client) = start(Emulator::builder());
+    let busy = || Fault::error(FaultCode::ServerBusy);
+    for (fault, statuses, stored) in [
+        (busy().times(1), [Some(503), Some(201)], 1),
+        (Fault::error(FaultCode::OperationTimedOut), [Some(500); 2], 0),
+        (busy().operation(Operation::GetMessages), [Some(201); 2], 2),
+        (busy().queue("mail-*"), [Some(201); 2], 2),
+        (busy().probability(0.0, 1), [Some(201); 2], 2),
+        (Fault::disconnect(), [None; 2], 0),
+        (Fault::drop_reply(), [None; 2], 2),
+    ] {
+        emulator.reset()?;
+        emulator.add_fault(fault.clone())?;
+        assert_eq!([put(&client), put(&client)], statuses, "{fault:?}");
+        emulator.clear_faults();
+        assert_eq!(client.count("jobs"), stored, "{fault:?}");
+    }
+
+    emulator.reset()?;
+    emulator.add_fault(Fault::delay(Duration::from_millis(50)).times(2))?;
+    let begun = Instant::now();
+    for text in ["first", "second"] {
+        client.put("jobs", text);
+    }
+    assert!(begun.elapsed() >= Duration::from_millis(100));
+    emulator.add_fault(Fault::reorder().times(1))?;
+    emulator.add_fault(Fault::duplicate())?;
+    let texts = [(); 3].map(|()| client.receive("jobs", 1, 3600).remove(0).text);
+    assert_eq!(texts, ["second", "first", "first"]);
+    emulator.add_fault(Fault::throttle(1))?;
+    wait_until("a refusal", || (put(&client) == Some(503)).then_some(()));
+    Ok(())
+}
+
+#[test]
+fn reset_goes_back_to_the_seed_file() -> Result<(), Error> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, r#"{"queues": [{"name": "jobs", "messages": ["seeded"]}]}"#).unwrap();
+    let (emulator, client) = start(Emulator::builder().seed_file(file.path()));
+    emulator.advance(7 * 24 * HOUR)?;
+    assert_eq!(client.count("jobs"), 0);
+    emulator.reset()?;
+    assert_eq!(client.peek("jobs")[0].text, "seeded");
+    let clock = client.control("GET", "/accounts/devstoreaccount1/clock").send();
+    assert_eq!(clock.json()["offset"], "0s");
+    Ok(())
+}
+
+#[test]
+fn strict_keeps_a_deleted_name() {
+    let (_emulator, client) = start(Emulator::builder().strict());
+    client.request("DELETE", "/jobs").send().expect(204);
+    client.request("PUT", "/jobs").send().expect_error(409, "QueueBeingDeleted");
+}
+
+#[test]
+fn an_error_names_its_cause() {
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let at = Emulator::builder().host(Ipv4Addr::LOCALHOST.into());
+    let emulator = Emulator::start().unwrap();
+    for (result, cause) in [
+        (at.port(taken.local_addr().unwrap().port()).start().map(drop), "already in use"),
+        (Emulator::builder().queue("Jobs").start().map(drop), "the queue name \"Jobs\""),
+        (Emulator::builder().seed_file("no-such.json").start().map(drop), "no-such.json"),
+        (emulator.advance(Duration::MAX), "100 years"),
+        (emulator.add_fault(Fault::throttle(0)), "rate: must be at least 1"),
+        (emulator.add_fault(Fault::disconnect().probability(f64::NAN, 0)), "probability"),
+    ] {
+        let error: Box<dyn std::error::Error + Send + Sync> = result.unwrap_err().into();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn dropping_it_within_a_runtime_ends_its_requests_and_connections() -> Result<(), Error> {
+    let (emulator, client) = start(Emulator::builder());
+    emulator.add_fault(Fault::delay(Duration::from_mins(10)))?;
+    let mut waiting = std::io::BufReader::new(client.connect().unwrap());
+    waiting.get_mut().write_all(&client.request("GET", "?comp=list").to_bytes()).unwrap();
+    let faults = client.control("GET", "/accounts/devstoreaccount1/faults");
+    wait_until("the delay", || (faults.send().json()["faults"][0]["fired"] == 1).then_some(()));
+
+    // It may go to another thread, as a shared fixture does.
+    tokio::spawn(async move { drop(emulator) }).await.unwrap();
+    Response::read(&mut waiting, "GET").unwrap().expect(200);
+    assert!(faults.send_on(&mut waiting).is_err());
+    Ok(())
+}
