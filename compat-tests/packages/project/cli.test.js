@@ -1,0 +1,64 @@
+// Tests of the npm package's `linarite` command.
+
+import assert from "node:assert/strict";
+import { execSync, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { test } from "node:test";
+import { listens, printedUrl, waitUntilClosed } from "./processes.js";
+
+const CLI = "node_modules/linarite/cli.js";
+
+async function serving(t, ...args) {
+  const launcher = spawn(process.execPath, [CLI, ...args, "--in-memory", "--port=0"]);
+  t.after(() => launcher.kill());
+  return { launcher, url: await printedUrl(launcher) };
+}
+
+test("npx finds the command, whose version is the package's", () => {
+  const { version } = JSON.parse(readFileSync("node_modules/linarite/package.json"));
+  assert.equal(execSync("npx --offline --no -- linarite -v").toString(), `linarite ${version}\n`);
+});
+
+test("input, output and the exit status pass through", () => {
+  const echo = "process.stdin.pipe(process.stdout); process.exitCode = 7";
+  const args = [CLI, "exec", "--", process.execPath, "-e", echo];
+  const { status, stdout } = spawnSync(process.execPath, args, { input: "héllo" });
+  assert.deepEqual([status, stdout.toString()], [7, "héllo"]);
+});
+
+test("a signal stops the server cleanly", { skip: process.platform === "win32" }, async (t) => {
+  for (const signal of ["SIGINT", "SIGTERM"]) {
+    const { launcher, url } = await serving(t);
+    launcher.kill(signal);
+    assert.deepEqual(await once(launcher, "exit"), [0, null]);
+    assert.ok(!(await listens(url)));
+  }
+});
+
+test("the server does not outlive a killed launcher", async (t) => {
+  for (const args of [[], ["azurite-queue"]]) {
+    const { launcher, url } = await serving(t, ...args);
+    launcher.stdin.end();
+    assert.equal((await fetch(`${url}/_linarite/health`)).status, 200);
+    launcher.kill("SIGKILL");
+    await waitUntilClosed(url);
+  }
+});
+
+test("--stop-on-eof follows the launcher's own input", async (t) => {
+  const { launcher } = await serving(t, "--stop-on-eof");
+  launcher.stdin.end();
+  assert.deepEqual(await once(launcher, "exit"), [0, null]);
+});
+
+test("a missing platform package is named", (t) => {
+  const alone = mkdtempSync(join(tmpdir(), "linarite-"));
+  t.after(() => rmSync(alone, { recursive: true }));
+  cpSync("node_modules/linarite", alone, { recursive: true });
+  const { status, stderr } = spawnSync(process.execPath, [join(alone, "cli.js"), "-v"]);
+  assert.equal(status, 1);
+  assert.match(stderr.toString(), /^linarite: the package linarite-\w+-\w+ is not installed/);
+});

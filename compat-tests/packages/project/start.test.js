@@ -1,0 +1,111 @@
+// Tests of `start()`. check.py runs them in a project that has the packages installed.
+
+import assert from "node:assert/strict";
+import { spawn, spawnSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { test } from "node:test";
+import { QueueServiceClient } from "@azure/storage-queue";
+import { start } from "linarite";
+import { listens, PATIENCE_MS, printedUrl, waitUntilClosed } from "./processes.js";
+
+async function started(t, options = { queues: ["orders"] }) {
+  const emulator = await start(options);
+  t.after(emulator.stop);
+  const service = QueueServiceClient.fromConnectionString(emulator.connectionString, {
+    retryOptions: { maxTries: 1 },
+  });
+  return { emulator, service, orders: service.getQueueClient("orders") };
+}
+
+async function texts(queue) {
+  const { peekedMessageItems } = await queue.peekMessages({ numberOfMessages: 32 });
+  return peekedMessageItems.map((message) => message.messageText);
+}
+
+test("two emulators share nothing", async (t) => {
+  const [first, second] = await Promise.all([started(t), started(t)]);
+  await first.orders.sendMessage("héllo");
+  assert.deepEqual(await texts(second.orders), []);
+  const { receivedMessageItems } = await first.orders.receiveMessages();
+  assert.equal(receivedMessageItems[0].messageText, "héllo");
+});
+
+test("advance ends a lease", async (t) => {
+  const { emulator, orders } = await started(t);
+  await orders.sendMessage("hello");
+  await orders.receiveMessages({ visibilityTimeout: 3600 });
+  await emulator.advance("50m");
+  assert.deepEqual(await texts(orders), []);
+  await emulator.advance("10m");
+  assert.deepEqual(await texts(orders), ["hello"]);
+});
+
+test("a fault fires until it is cleared", async (t) => {
+  const { emulator, orders } = await started(t);
+  await emulator.addFault({ effect: "error", code: "InternalError", operation: "PutMessage" });
+  await assert.rejects(orders.sendMessage("first"), { statusCode: 500 });
+  await emulator.clearFaults();
+  await orders.sendMessage("second");
+  assert.deepEqual(await texts(orders), ["second"]);
+});
+
+test("reset goes back to the seed file", async (t) => {
+  const seed = { queues: [{ name: "orders", messages: ["seeded"] }] };
+  writeFileSync("my seed.json", JSON.stringify(seed));
+  const { emulator, orders } = await started(t, { seedFile: "my seed.json" });
+  await orders.sendMessage("later");
+  await emulator.addFault({ effect: "error" });
+  await emulator.reset();
+  assert.deepEqual(await texts(orders), ["seeded"]);
+});
+
+test("strict keeps a deleted queue's name", async (t) => {
+  const { orders } = await started(t, { queues: ["orders"], strict: true });
+  await orders.delete();
+  await assert.rejects(orders.create(), { statusCode: 409 });
+});
+
+test("a refusal names the cause", async (t) => {
+  const { emulator } = await started(t);
+  await assert.rejects(emulator.advance("soon"), /advance: "soon" is not a duration/);
+  await assert.rejects(emulator.addFault({ effect: "explode" }), /effect: .*explode/);
+  await assert.rejects(start({ seedFile: "missing.json" }), /seed file missing.json/);
+  await assert.rejects(start({ queues: ["No_Good"] }), /No_Good/);
+  await assert.rejects(start({ seed: "seed.json" }), /no option seed/);
+});
+
+test("stop closes the port, and may be called twice", async () => {
+  const emulator = await start();
+  assert.ok(await listens(emulator.url));
+  await emulator[Symbol.asyncDispose]();
+  assert.ok(!(await listens(emulator.url)));
+  await emulator.stop();
+  await assert.rejects(emulator.reset(), { code: "ECONNREFUSED" });
+});
+
+const REQUIRE = "require('linarite').start().then(({ url }) => console.log(url))";
+
+function script(env) {
+  const options = { env: { ...process.env, ...env }, encoding: "utf8", timeout: PATIENCE_MS };
+  return spawnSync(process.execPath, ["-e", REQUIRE], options);
+}
+
+test("a script that forgets to stop it ends, whatever the environment", async () => {
+  const other = "meant for another server";
+  const { status, stdout, stderr } = script({ LINARITE_LOCATION: other, AZURITE_ACCOUNTS: other });
+  assert.equal(status, 0, stderr);
+  await waitUntilClosed(stdout.trim());
+});
+
+test("LINARITE_BIN names another binary", () => {
+  assert.match(script({ LINARITE_BIN: "./not-there" }).stderr, /not-there ENOENT/);
+});
+
+test("the server does not outlive a killed parent", async (t) => {
+  const parent = spawn(process.execPath, ["-e", `${REQUIRE}; process.stdin.resume()`]);
+  t.after(() => parent.kill());
+  const url = await printedUrl(parent);
+  assert.ok(await listens(url));
+  parent.kill("SIGKILL");
+  await waitUntilClosed(url);
+});

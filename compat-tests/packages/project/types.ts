@@ -1,0 +1,13 @@
+// Compiled against the installed package, and never run.
+
+import { type Emulator, type Fault, start } from "linarite";
+
+await using emulator: Emulator = await start({ queues: ["orders"], strict: true });
+const busy: Fault = { effect: "error", code: "ServerBusy", operation: "PutMessage", times: 2 };
+await emulator.addFault(busy);
+await emulator.advance("31s");
+
+// @ts-expect-error: a number has no unit.
+await emulator.advance(31);
+// @ts-expect-error: there is no such effect.
+await emulator.addFault({ effect: "explode" });

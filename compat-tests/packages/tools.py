@@ -1,0 +1,46 @@
+"""What the scripts in this folder share."""
+
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+sys.path.append(str(HERE.parent / "matrix"))
+
+from install import ROOT, cargo_build, need, node, python  # noqa: E402
+
+__all__ = ["HERE", "ROOT", "cargo_build", "need", "node", "output", "python", "run", "scratch"]
+
+
+def run(
+    *command: str | Path,
+    cwd: Path = ROOT,
+    env: dict[str, str] | None = None,
+    capture: bool = False,
+) -> str:
+    """Run a command with these further variables, and exit if it fails."""
+    words = list(map(str, command))
+    print(f"$ {shlex.join(words)}", flush=True)
+    # LINARITE_BIN, above all, would hide a package that lacks its binary.
+    clean = {k: v for k, v in os.environ.items() if not k.startswith(("LINARITE_", "AZURITE_"))}
+    stdout = subprocess.PIPE if capture else None
+    done = subprocess.run(words, cwd=cwd, env=clean | (env or {}), stdout=stdout, text=True)
+    if done.returncode:
+        sys.exit(f"{done.stdout or ''}failed with status {done.returncode}: {shlex.join(words)}")
+    return done.stdout
+
+
+def output(*command: str | Path) -> str:
+    return run(*command, capture=True).strip()
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """Yield an empty folder outside the checkout."""
+    with tempfile.TemporaryDirectory(prefix="linarite-") as folder:
+        yield Path(folder).resolve()

@@ -1,0 +1,77 @@
+// `start()`: a private emulator for a test. This is CommonJS, which Jest loads without set-up.
+
+const { spawn } = require("node:child_process");
+const { once } = require("node:events");
+const { request } = require("node:http");
+const { createInterface } = require("node:readline");
+const { text } = require("node:stream/consumers");
+const { binary } = require("./binary.js");
+
+const FLAGS = ["--in-memory", "--port=0", "--silent", "--stop-on-eof"];
+const ACCOUNT = "/_linarite/v1/accounts/devstoreaccount1";
+
+/** @type {typeof import("./types.js").start} */
+async function start({ queues = [], seedFile, strict, ...unknown } = {}) {
+  for (const name of Object.keys(unknown)) {
+    throw new TypeError(`start() has no option ${name}; it has queues, seedFile and strict`);
+  }
+  const flags = [...FLAGS, ...queues.map((name) => `--queue=${name}`)];
+  if (seedFile) flags.push(`--seed=${seedFile}`);
+  if (strict) flags.push("--strict");
+  // Settings for a long-running server must not reach a private one.
+  const env = Object.entries(process.env).filter(([name]) => !/^(LINARITE|AZURITE)_/.test(name));
+  // However this process ends, the server's input closes, and that stops it.
+  const server = spawn(binary(), flags, { env: Object.fromEntries(env), windowsHide: true });
+  await once(server, "spawn");
+  const exited = once(server, "exit");
+  const { url, connectionString } = await greeting(server);
+  // A test that forgets to stop it still ends.
+  server.stdout.destroy();
+  server.stderr.destroy();
+  server.unref();
+
+  const stop = async () => {
+    server.ref();
+    server.kill("SIGKILL");
+    await exited;
+  };
+  return {
+    url,
+    connectionString,
+    advance: (by) => control(url, "POST", "clock", { advance: by }),
+    addFault: (fault) => control(url, "POST", "faults", fault),
+    clearFaults: () => control(url, "DELETE", "faults"),
+    reset: () => control(url, "POST", "reset"),
+    stop,
+    [Symbol.asyncDispose]: stop,
+  };
+}
+
+/** @param {import("node:child_process").ChildProcessWithoutNullStreams} server */
+async function greeting(server) {
+  const complaint = text(server.stderr).catch(() => "");
+  let url = "";
+  for await (const line of createInterface(server.stdout)) {
+    url ||= line.split(" is listening on ")[1] ?? "";
+    const connectionString = line.split("Connection string: ")[1];
+    if (connectionString) return { url, connectionString };
+  }
+  throw new Error((await complaint).trim() || "linarite ended before it was ready");
+}
+
+/**
+ * Does without `fetch`, which tests often replace.
+ * @param {string} url
+ * @param {string} method
+ * @param {string} path
+ * @param {object} [body]
+ */
+async function control(url, method, path, body) {
+  const headers = { "content-type": "application/json" };
+  const call = request(`${url}${ACCOUNT}/${path}`, { method, headers, agent: false });
+  const [response] = await once(call.end(JSON.stringify(body)), "response");
+  const answer = await text(response);
+  if (response.statusCode >= 400) throw new Error(JSON.parse(answer).error);
+}
+
+exports.start = start;

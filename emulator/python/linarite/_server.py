@@ -1,0 +1,51 @@
+"""Runs the binary for as long as this process needs it."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+
+from ._account import LinariteError
+
+READY = " is listening on "
+FLAGS = ("--in-memory", "--port=0", "--silent", "--stop-on-eof")
+
+
+def _binary() -> str:
+    """Ask the installer where it put the binary, which need not be on PATH."""
+    files = metadata.files("linarite") or []
+    return next(str(file.locate()) for file in files if file.name in ("linarite", "linarite.exe"))
+
+
+@contextmanager
+def serve(flags: Sequence[str], folder: Path) -> Iterator[str]:
+    """Start an in-memory server on a free port, and yield its URL."""
+    # Settings for a long-running server must not reach a private one.
+    clean = {k: v for k, v in os.environ.items() if not k.startswith(("LINARITE_", "AZURITE_"))}
+    with subprocess.Popen(
+        [os.environ.get("LINARITE_BIN") or _binary(), *FLAGS, *flags],
+        cwd=folder,
+        env=clean,
+        # However this process ends, the pipe closes, and that stops the server.
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        # Ctrl-C in a debugger is not meant for the server.
+        start_new_session=True,
+    ) as server:
+        try:
+            yield _announced_url(server)
+        finally:
+            server.kill()
+
+
+def _announced_url(server: subprocess.Popen[str]) -> str:
+    output = ""
+    for line in server.stdout or ():
+        if READY in line:
+            return line.partition(READY)[2].strip()
+        output += line
+    raise LinariteError(output.strip() or f"the server ended with status {server.wait()}")
