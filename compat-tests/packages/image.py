@@ -59,7 +59,9 @@ class Image:
 
     def command(self, line: Sequence[str], *options: str) -> list[str]:
         """Return what runs this line in a new container."""
-        create = [*self.buildah, "from", "--quiet", "--pull-never", NAME]
+        # `queues` is the server's name in the Compose example.
+        flags = ["--quiet", "--pull-never", "--add-host=queues:127.0.0.1"]
+        create = [*self.buildah, "from", *flags, NAME]
         container = subprocess.check_output(create, text=True).strip()
         return [*self.buildah, "run", "--isolation=chroot", *options, container, "--", *line]
 
@@ -79,7 +81,8 @@ class Image:
         finally:
             if buildah.poll() is None:
                 os.kill(innermost(buildah.pid), signal.SIGTERM)
-        assert buildah.wait(PATIENCE_SECONDS) == 0, log.read_text()
+            buildah.wait(PATIENCE_SECONDS)
+        assert buildah.returncode == 0, log.read_text()
 
 
 def innermost(pid: int) -> int:
@@ -169,10 +172,9 @@ def check_compose_example(image: Image) -> None:
     Path(seed).chmod(0o644)
     line = [*image.entrypoint, *services["queues"]["command"]]
     with image.serving(line, f"--volume={seed}:/seed.json:ro"):
-        hosts = image.folder / "hosts"
-        hosts.write_text("127.0.0.1 queues\n")
-        by_name = (f"--volume={hosts}:/etc/hosts:ro", f"--env={variable}={value}")
-        assert "order 3" in output(*image.command([program, "peek", "orders"], *by_name))
+        assert "order 3" in output(
+            *image.command([program, "peek", "orders"], f"--env={variable}={value}")
+        )
         worker = [image.folder / "files/usr/local/bin" / program, subcommand, "--drain", *arguments]
         printed = run(*worker, env={variable: connection_string()}, capture=True)
     assert all(f"shipped order {number}\n" in printed for number in (1, 2, 3)), printed
