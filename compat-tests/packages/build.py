@@ -116,7 +116,13 @@ def crate(build: Build) -> None:
 
 def git(build: Build) -> None:
     commit = output("git", "rev-parse", "HEAD")
-    cargo_install(build, "--git", ROOT.as_uri(), "--rev", commit, "linarite")
+    # In one target folder, Cargo takes a build of the checkout and one of a commit for each other.
+    forget = ("cargo", "clean", "--package=linarite", *Build("dev", build.target).flags)
+    run(*forget, env=CARGO)
+    try:
+        cargo_install(build, "--git", ROOT.as_uri(), "--rev", commit, "linarite")
+    finally:
+        run(*forget, env=CARGO)
 
 
 STEPS = {step.__name__: step for step in (image, wheel, npm, crate, git)}
