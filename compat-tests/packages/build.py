@@ -100,8 +100,14 @@ def npm(build: Build) -> None:
 
 def cargo_install(build: Build, *source: str | Path) -> None:
     flags = Build("dev", build.target).flags
+    # In a shared target folder, Cargo mistakes a build of one copy of the sources for another's.
+    forget = ("cargo", "clean", "--package=linarite", *flags)
+    run(*forget, env=CARGO)
     with scratch() as root:
-        run("cargo", "install", *flags, "--root", root, *source, cwd=root, env=CARGO)
+        try:
+            run("cargo", "install", *flags, "--root", root, *source, cwd=root, env=CARGO)
+        finally:
+            run(*forget, env=CARGO)
         round_trip(root / "bin" / EXECUTABLE)
 
 
@@ -116,13 +122,7 @@ def crate(build: Build) -> None:
 
 def git(build: Build) -> None:
     commit = output("git", "rev-parse", "HEAD")
-    # In one target folder, Cargo takes a build of the checkout and one of a commit for each other.
-    forget = ("cargo", "clean", "--package=linarite", *Build("dev", build.target).flags)
-    run(*forget, env=CARGO)
-    try:
-        cargo_install(build, "--git", ROOT.as_uri(), "--rev", commit, "linarite")
-    finally:
-        run(*forget, env=CARGO)
+    cargo_install(build, "--git", ROOT.as_uri(), "--rev", commit, "linarite")
 
 
 STEPS = {step.__name__: step for step in (image, wheel, npm, crate, git)}

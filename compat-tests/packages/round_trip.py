@@ -29,8 +29,9 @@ def load_inspector(url: str, certificate: Path | None = None) -> None:
     https = HTTPSHandler(context=ssl.create_default_context(cafile=certificate))
     fetch, address = build_opener(ProxyHandler({}), https).open, f"{url}/_linarite/"
     page = fetch(address).read().decode()
-    assert "<title>Linarite" in page, page
-    for name in re.findall(r'<(?:script|link)[^>]* (?:src|href)="([^":]+)"', page):
+    names = re.findall(r'<(?:script|link)[^>]* (?:src|href)="([^":]+)"', page)
+    assert any(name.endswith(".js") for name in names), page
+    for name in names:
         assert fetch(urljoin(address, name)).read(), name
 
 
