@@ -89,12 +89,14 @@ class Endpoint:
         return "".join(f"server: {line}\n" for line in lines[-LOG_LINES:])
 
 
-def borrowed(connection_string: str, certificate: Path | None, *, oauth: bool) -> Endpoint:
+def borrowed(connection_string: str, *, oauth: bool) -> Endpoint:
     """Describe an endpoint that someone else runs."""
     if "usedevelopmentstorage=true" in connection_string.lower():
         connection_string = DEVELOPMENT_STORAGE
     account_wide = os.environ.get("COMPAT_ACCOUNT_WIDE") == "1"
-    return Endpoint(connection_string, certificate and certificate.resolve(), oauth, account_wide)
+    trusted = os.environ.get("COMPAT_CERTIFICATE")
+    certificate = Path(trusted).resolve() if trusted else None
+    return Endpoint(connection_string, certificate, oauth, account_wide)
 
 
 @contextmanager

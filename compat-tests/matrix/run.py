@@ -3,6 +3,7 @@
 
 With COMPAT_CONNECTION_STRING set they run against that endpoint instead, touching only queues
 that they create. Features that change account-wide settings then need COMPAT_ACCOUNT_WIDE=1.
+COMPAT_CERTIFICATE names a PEM file to trust there.
 
 A client is a program that takes feature names as arguments and its settings as MATRIX_*
 variables. It prints "ok FEATURE" for each one that passed.
@@ -21,8 +22,8 @@ from clients import CLIENTS, DEFAULT_CLIENTS, Client
 from endpoint import Endpoint, borrowed, linarite
 from install import HERE, ROOT, cargo_build, python
 
-# The slowest client, az, needs about a minute.
-CLIENT_SECONDS = 300
+# The slowest client, az, needs over four minutes on a busy machine.
+CLIENT_SECONDS = 900
 # Most of a client's time is start-up, so a few at once keep a small machine busy.
 AT_ONCE = 3
 
@@ -72,8 +73,7 @@ def parse_arguments() -> argparse.Namespace:
     add("binary", nargs="?", type=Path, help="default: LINARITE_BIN, or else a debug build")
     add("--client", action="append", choices=CLIENTS, help="repeatable; default: all but az")
     add("--install", action="store_true", help="install the clients and stop")
-    add("--certificate", type=Path, help="a PEM file to trust for COMPAT_CONNECTION_STRING")
-    add("--oauth", action="store_true", help="that endpoint takes unsigned bearer tokens")
+    add("--oauth", action="store_true", help="the other endpoint takes unsigned bearer tokens")
     return parser.parse_args()
 
 
@@ -85,7 +85,7 @@ def main() -> int:
 
     other = None
     if connection_string := os.environ.get("COMPAT_CONNECTION_STRING"):
-        other = borrowed(connection_string, arguments.certificate, oauth=arguments.oauth)
+        other = borrowed(connection_string, oauth=arguments.oauth)
         targets = {(other.scheme, name): nullcontext(other.for_client(name)) for name in commands}
     else:
         binary = arguments.binary or os.environ.get("LINARITE_BIN") or cargo_build("linarite")

@@ -1,6 +1,9 @@
 //! Makes SDK clients from a connection string, which this SDK cannot do for a custom endpoint.
 
-use azure_core::RetryOptions;
+use std::sync::Arc;
+use std::{env, fs};
+
+use azure_core::{RetryOptions, TransportOptions};
 use azure_storage::{CloudLocation, ConnectionString, StorageCredentials};
 use azure_storage_queues::{QueueServiceClient, QueueServiceClientBuilder};
 use compat_tests::{ACCOUNT, KEY};
@@ -49,6 +52,12 @@ impl Account {
     pub(crate) fn builder(&self, credentials: StorageCredentials) -> QueueServiceClientBuilder {
         let location =
             CloudLocation::Custom { account: self.name.clone(), uri: self.endpoint.clone() };
-        QueueServiceClientBuilder::with_location(location, credentials)
+        let builder = QueueServiceClientBuilder::with_location(location, credentials);
+        // The SDK's own HTTP client trusts only a built-in list of authorities.
+        let Some(path) = env::var_os("COMPAT_CERTIFICATE") else { return builder };
+        let pem = fs::read(path).expect("the file in COMPAT_CERTIFICATE");
+        let certificate = reqwest_0_12::Certificate::from_pem(&pem).expect("a PEM certificate");
+        let http = reqwest_0_12::Client::builder().add_root_certificate(certificate).build();
+        builder.transport(TransportOptions::new(Arc::new(http.expect("an HTTP client"))))
     }
 }
