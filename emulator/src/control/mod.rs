@@ -64,6 +64,12 @@ impl Control {
         }
     }
 
+    /// Whether the request may scan a whole queue and changes nothing. The inspector abandons one
+    /// of these with each new search term.
+    pub(crate) fn is_search(head: &Parts) -> bool {
+        head.method == Method::GET && head.uri.path().contains("/messages")
+    }
+
     pub(crate) async fn handle(&self, head: &Parts, body: Incoming) -> Response<Body> {
         let mut response = self.answer(head, body).await.unwrap_or_else(|problem| {
             log::info!(

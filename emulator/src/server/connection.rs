@@ -179,7 +179,11 @@ impl Endpoint {
         let (mut head, body) = request.into_parts();
         let response = if role == Role::Queue && self.control.claims(&head) {
             // It reads its own body, under its own timeouts.
-            progress.enter(Phase::Serving);
+            progress.enter(if Control::is_search(&head) {
+                Phase::Searching
+            } else {
+                Phase::Serving
+            });
             Some(Box::pin(self.control.handle(&head, body)).await)
         } else {
             // Read even for a refusal, so that the connection stays usable.
@@ -281,6 +285,34 @@ mod tests {
         let (text, took) = talk(vec!["GET /_linarite/health HTTP/1.1\r\nHost: x\r\n\r\n"]).await;
         assert_eq!(text.matches("HTTP/1.1 ").count(), 1, "{text}");
         assert!((300..=310).contains(&took.as_secs()), "{took:?}");
+    }
+
+    #[tokio::test]
+    async fn only_a_search_is_dropped_when_its_client_leaves() {
+        let server = Server::start(Config::default()).unwrap();
+        // Enough for each request to take many turns.
+        let state =
+            serde_json::json!({"queues": [{"name": "abc-poison", "messages": vec!["x"; 20_000]}]});
+        server.engine().accounts()[0].import(serde_json::from_value(state).unwrap()).unwrap();
+        for (verb, path, is_answered) in
+            [("GET", "abc-poison/messages?search=y", false), ("POST", "abc/redrive", true)]
+        {
+            let (mut near, mut far) = duplex(4096);
+            let queues = "/_linarite/v1/accounts/devstoreaccount1/queues";
+            let request = format!("{verb} {queues}/{path} HTTP/1.1\r\nHost: x\r\n\r\n");
+            near.write_all(request.as_bytes()).await.unwrap();
+            let mut text = String::new();
+            let leave = async {
+                tokio::task::yield_now().await;
+                near.shutdown().await.unwrap();
+                near.read_to_string(&mut text).await.unwrap();
+            };
+            tokio::join!(
+                server.endpoint.serve(&mut far, [127, 0, 0, 1].into(), Role::Queue),
+                leave
+            );
+            assert_eq!(text.starts_with("HTTP/1.1 200"), is_answered, "{request}{text}");
+        }
     }
 
     #[tokio::test(start_paused = true)]

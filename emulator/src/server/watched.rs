@@ -17,6 +17,8 @@ pub(super) enum Phase {
     /// Part of a request has arrived.
     Receiving,
     Serving,
+    /// Serving a request that is dropped if its client leaves.
+    Searching,
 }
 
 /// Atomic only so that its task can be `Send`; one task does all the reading and writing.
@@ -28,7 +30,9 @@ pub(super) struct Progress {
 
 impl Progress {
     pub(super) fn phase(&self) -> Phase {
-        [Phase::Idle, Phase::Receiving, Phase::Serving][usize::from(self.phase.load(Relaxed))]
+        const PHASES: [Phase; 4] =
+            [Phase::Idle, Phase::Receiving, Phase::Serving, Phase::Searching];
+        PHASES[usize::from(self.phase.load(Relaxed))]
     }
 
     /// Changes with each new phase and each write, but not while a request trickles in.
