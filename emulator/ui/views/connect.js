@@ -8,6 +8,10 @@ import { copyButton, switcher } from "../widgets.js";
 
 /** @type {Record<string, (connection: string) => string>} */
 const SNIPPETS = {
+  Shell: (connection) => `export AZURE_STORAGE_CONNECTION_STRING="${connection}"
+linarite queue create orders
+linarite send orders "Hello, Linarite"`,
+
   Python: (connection) => `# pip install azure-storage-queue
 from azure.storage.queue import QueueClient
 
@@ -49,7 +53,7 @@ export function connectionString({ connectionString }) {
 
 /** @param {Account} account */
 export function firstMessage({ name, connectionString }) {
-  const language = choices.language || "Python";
+  const language = choices.language || "Shell";
   const snippet = SNIPPETS[language]?.(connectionString) ?? "";
   return h(
     "div.scroll.ruled",

@@ -23,10 +23,10 @@ const COLUMNS = {
   "number ready": "Ready",
   "number delayed": "Delayed",
   "number leased": "Leased",
-  "trend optional depth": "Depth",
+  "trend optional": "Depth",
   "number minor in": "In/s",
   "number minor out": "Out/s",
-  "trend optional rate": "Rate",
+  "trend spare": "Rate",
 };
 
 /**
@@ -92,6 +92,6 @@ function row(queue, index, queues) {
     [rateIn, rateOut].map((rate) =>
       h("td.number.minor", { class: !rate && "zero" }, compact(rate)),
     ),
-    h("td.trend.optional", chart(queue, ["rateIn", "rateOut"])),
+    h("td.trend.spare", chart(queue, ["rateIn", "rateOut"])),
   );
 }
