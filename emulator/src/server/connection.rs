@@ -288,6 +288,25 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_request_that_arrives_with_the_end_of_input_is_answered() {
+        let server = Server::start(Config::default()).unwrap();
+        let post = "POST /devstoreaccount1/abc/messages HTTP/1.1\r\nHost: x\r\n";
+        for request in [
+            "GET /_linarite/health HTTP/1.1\r\nHost: x\r\n\r\n".into(),
+            format!("{post}Content-Length: 2\r\n\r\nab"),
+            format!("{post}Transfer-Encoding: chunked\r\n\r\n1\r\na\r\n1\r\nb\r\n0\r\n\r\n"),
+        ] {
+            let (mut near, mut far) = duplex(4096);
+            near.write_all(request.as_bytes()).await.unwrap();
+            near.shutdown().await.unwrap();
+            server.endpoint.serve(&mut far, [127, 0, 0, 1].into(), Role::Queue).await;
+            let mut text = String::new();
+            near.read_to_string(&mut text).await.unwrap();
+            assert!(text.starts_with("HTTP/1.1 "), "no answer to {request}");
+        }
+    }
+
+    #[tokio::test]
     async fn only_a_search_is_dropped_when_its_client_leaves() {
         let server = Server::start(Config::default()).unwrap();
         // Enough for each request to take many turns.

@@ -73,6 +73,12 @@ impl<S: AsyncRead + Unpin> AsyncRead for Watched<'_, S> {
         ready!(Pin::new(&mut *self.socket).poll_read(context, buffer))?;
         match (buffer.filled().len() > before, self.progress.phase()) {
             (true, Phase::Idle) => self.progress.enter(Phase::Receiving),
+            // The end can arrive with a whole request, which needs one more turn to start.
+            (false, Phase::Receiving) if !self.end_withheld => {
+                self.end_withheld = true;
+                context.waker().wake_by_ref();
+                return Poll::Pending;
+            }
             // hyper would drop the request. Azure performs one whose client has given up.
             (false, Phase::Serving) => {
                 self.end_withheld = true;
