@@ -224,3 +224,11 @@ fn the_size_limit_counts_the_bytes_of_the_unescaped_text() {
     }
     assert_eq!(rig.putting("", &"a".repeat(65_537)).send().element("MaxLimit"), "65536");
 }
+
+#[test]
+fn a_delete_with_an_empty_id_does_not_clear_the_queue() {
+    let rig = Rig::new();
+    let nameless = Message { id: String::new(), ..rig.put("jobs", "kept") };
+    rig.request("DELETE", &nameless.path("jobs")).send().expect_error(400, "InvalidUri");
+    assert_eq!(rig.visible(), ["kept"]);
+}

@@ -27,7 +27,7 @@ use self::{
 use crate::{
     activity::{Metrics, clipped},
     body::{self, Body},
-    engine::{Engine, Refusal},
+    engine::{Account, Engine, Refusal},
     wire::{self, Query},
 };
 
@@ -95,7 +95,7 @@ impl Control {
         };
         let query = Query::parse(head.uri.query().unwrap_or(""));
         let verb = if head.method == Method::HEAD { "GET" } else { head.method.as_str() };
-        let admitted = self.admit(head, verb, path).and_then(|()| routes::find(verb, path, &query));
+        let admitted = self.admit(head, verb, path, &query);
         if let Ok((Action::Account(OnAccount::Import), names)) = admitted {
             let import = async { streams::import(&self.engine, self.account(names)?, body).await };
             let response = import.await.map_err(Problem::closing)?;
@@ -113,13 +113,6 @@ impl Control {
             Ok(body) => body,
             Err(problem) => return Err(admitted.err().unwrap_or(problem).closing()),
         };
-        if self.guard.is_some()
-            && verb == "GET"
-            && let Some(asset) = page::asset(path)
-        {
-            self.guard.iter().try_for_each(|guard| guard.check_host_and_origin(&head.headers))?;
-            return Ok(asset);
-        }
         let (action, names) = admitted?;
         let host = wire::header(&head.headers, header::HOST).unwrap_or("");
         let origin = format!("{}://{host}", if self.secure { "https" } else { "http" });
@@ -131,20 +124,30 @@ impl Control {
         Ok(response)
     }
 
-    fn admit(&self, head: &Parts, verb: &str, path: &str) -> Result<(), Problem> {
-        match &self.guard {
-            _ if (verb, path) == ("GET", "health") => Ok(()),
-            None => Err(Problem::new(
-                StatusCode::NOT_FOUND,
-                "the control API is turned off by --no-control",
-            )),
-            Some(guard) => guard
-                .check_host_and_origin(&head.headers)
-                .and_then(|()| guard.check_token(&head.headers)),
+    /// Routes a request that the guard lets through.
+    fn admit<'a>(
+        &self,
+        head: &Parts,
+        verb: &str,
+        path: &'a str,
+        query: &Query<'_>,
+    ) -> Result<(Action, Names<'a>), Problem> {
+        if (verb, path) != ("GET", "health") {
+            let off = || {
+                Problem::new(StatusCode::NOT_FOUND, "the control API is turned off by --no-control")
+            };
+            let guard = self.guard.as_ref().ok_or_else(off)?;
+            guard.check_host_and_origin(&head.headers)?;
+            // The page's files hold no data, so they need no token; the page asks for it.
+            if let Some(asset) = page::find(path).filter(|_| verb == "GET") {
+                return Ok((Action::Page(asset), Names::default()));
+            }
+            guard.check_token(&head.headers)?;
         }
+        routes::find(verb, path, query)
     }
 
-    fn account(&self, names: Names<'_>) -> Result<Arc<crate::engine::Account>, Refusal> {
+    fn account(&self, names: Names<'_>) -> Result<Arc<Account>, Refusal> {
         self.engine.account(names.account).ok_or_else(|| Refusal::NoAccount(names.account.into()))
     }
 
@@ -153,6 +156,7 @@ impl Control {
             Action::Health => {
                 Ok(reply::ok(&json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")})))
             }
+            Action::Page(asset) => Ok(page::serve(asset)),
             Action::Description => Ok(reply::content(reply::JSON, body::whole(DESCRIPTION))),
             Action::Metrics => {
                 let mut depths = Vec::new();

@@ -23,7 +23,9 @@ macro_rules! embed {
 }
 
 /// Path below `/_linarite/`, and content.
-const ASSETS: &[(&str, &str)] = embed![
+pub(super) type Asset = (&'static str, &'static str);
+
+const ASSETS: &[Asset] = embed![
     "actions.js",
     "api.js",
     "chart.js",
@@ -59,11 +61,13 @@ const ASSETS: &[(&str, &str)] = embed![
     "widgets.js",
 ];
 
-/// They hold no data, so they need no token; the page asks for it.
-pub(super) fn asset(path: &str) -> Option<Response<Body>> {
+pub(super) fn find(path: &str) -> Option<Asset> {
     let path = if path.is_empty() { "index.html" } else { path };
-    let &(_, content) = ASSETS.iter().find(|asset| asset.0 == path)?;
-    let content_type = match path.rsplit_once('.')?.1 {
+    ASSETS.iter().copied().find(|asset| asset.0 == path)
+}
+
+pub(super) fn serve((path, content): Asset) -> Response<Body> {
+    let content_type = match path.rsplit('.').next().unwrap_or("") {
         "html" => "text/html; charset=utf-8",
         "css" => "text/css; charset=utf-8",
         "svg" => "image/svg+xml",
@@ -73,7 +77,7 @@ pub(super) fn asset(path: &str) -> Option<Response<Body>> {
     response
         .headers_mut()
         .insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY));
-    Some(response)
+    response
 }
 
 pub(super) fn is_browser_at_root(head: &Parts) -> bool {

@@ -2,7 +2,7 @@
 
 use hyper::StatusCode;
 
-use super::reply::Problem;
+use super::{page::Asset, reply::Problem};
 use crate::wire::Query;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -10,6 +10,7 @@ pub(super) enum Action {
     Health,
     Metrics,
     Description,
+    Page(Asset),
     ListAccounts,
     CreateAccount,
     Account(OnAccount),

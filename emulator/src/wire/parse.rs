@@ -181,3 +181,45 @@ pub(crate) fn key_info(body: &[u8]) -> Result<KeyInfo, Error> {
         delegated_tenant: root.value_of("DelegatedUserTid").map(str::to_owned),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shortcut_reads_what_the_parser_reads() {
+        let pieces = [
+            "a",
+            "é",
+            " ",
+            "\r\n",
+            ">",
+            "]]>",
+            "<",
+            "&",
+            "&lt;",
+            "\u{1}",
+            "\u{FFFF}",
+            "</MessageText>",
+        ];
+        let (mut random, mut shortcuts) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..2000 {
+            let text = (0..random.u8(..4)).map(|_| random.choice(pieces).unwrap()).join("");
+            let start = random.choice(DECLARATIONS).filter(|_| random.bool()).unwrap_or("");
+            let gap = random.choice(["", "\n"]).unwrap();
+            let body = format!(
+                "{start}{gap}<QueueMessage><MessageText>{text}</MessageText></QueueMessage>"
+            );
+            if let Some(plain) = plain_message_text(body.as_bytes()) {
+                let parsed = Element::parse(body.as_bytes(), "QueueMessage").ok();
+                assert_eq!(
+                    parsed.as_ref().map(|root| &*root.children[0].text),
+                    Some(plain),
+                    "{body:?}"
+                );
+                shortcuts += 1;
+            }
+        }
+        assert!(shortcuts > 500, "{shortcuts}");
+    }
+}

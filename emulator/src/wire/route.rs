@@ -162,6 +162,11 @@ impl<'a> Route<'a> {
                 "POST" => Some(Operation::PutMessage),
                 "GET" if params::peek_only(query)? => Some(Operation::PeekMessages),
                 "GET" => Some(Operation::GetMessages),
+                // A delete whose id came out empty must not take the whole queue with it.
+                "DELETE" if query.get("popreceipt").is_some() => {
+                    let why = "the URL has a popreceipt but no message id";
+                    return Err(Error::explained(Code::InvalidUri, why));
+                }
                 "DELETE" => Some(Operation::ClearMessages),
                 _ => None,
             },
