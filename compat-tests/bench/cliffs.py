@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from comparison import BACKLOG, shown
-from servers import LINARITE, Load, running
+from servers import FLOOR, LINARITE, Load, running
 
 COLUMNS = ["Case", "Requests a second", "CPU a request (µs)", "p99 (ms)", "Worst (ms)"]
 
@@ -35,6 +35,8 @@ def meanwhile(step: Callable[[], object]) -> Iterator[None]:
 
 
 def variations() -> Iterator[list[str]]:
+    with running(FLOOR) as server:
+        yield cells("The floor, for the machine's own pauses", server.load("put"))
     with running(LINARITE) as server:
         yield cells("Put/get/delete, as in the rows below", server.load("cycle"))
         yield cells("64 KiB messages", server.load("cycle", size=65_536))

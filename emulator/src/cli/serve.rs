@@ -127,8 +127,8 @@ pub(super) fn warn_about(config: &Config) {
         |account: &Credentials| account.keys.iter().any(crate::auth::Key::is_public);
     if !config.address.ip().is_loopback() && config.accounts.iter().any(has_public_key) {
         log::warn!(
-            "the development key is public, so anyone who can reach {} can read and change all queues",
-            config.address
+            "the development key is public, so anyone who can reach the port on {} can read and change all queues",
+            config.address.ip()
         );
     }
     if config.rules.oauth {
