@@ -25,7 +25,7 @@ class Handler(BaseHTTPRequestHandler):
         reply = Path("reply.json")
         answer = reply.read_bytes() if reply.exists() else b"{}"
         self.send_response(500 if "refuse" in body else 200)
-        self.send_header("Content-Length", str(len(answer)))
+        self.send_header("Content-Length", str(len(answer) + body.count("cut short")))
         self.end_headers()
         self.wfile.write(answer)
 

@@ -1,8 +1,32 @@
 //! `trigger --url`.
 
-use std::process::Command;
+use std::{net::TcpListener, process::Command};
+
+use compat_tests::Signal;
 
 use crate::scene::{Process, SCRIPTED_HANDLER, Scene, Vacant};
+
+fn handler(scene: &Scene, vacant: &Vacant) -> Process {
+    Process::start(
+        Command::new("python3")
+            .args(["-c", SCRIPTED_HANDLER])
+            .current_dir(scene.path(""))
+            .env("FUNCTIONS_CUSTOMHANDLER_PORT", vacant.port.to_string()),
+    )
+}
+
+/// A trigger that allows one attempt, and holds a message for a handler that has gone away.
+fn deserted() -> (Scene, Vacant, Process) {
+    let (scene, vacant) = (Scene::with(&[]), Vacant::new());
+    let url = format!("http://127.0.0.1:{}", vacant.port);
+    let listener = TcpListener::bind(("127.0.0.1", vacant.port)).unwrap();
+    let trigger = scene.start(&format!("trigger orders --max-dequeue-count 1 --url {url}"));
+    trigger.wait_for("listening to");
+    drop(listener);
+    scene.client.put("orders", "late");
+    trigger.wait_for("waiting for the handler");
+    (scene, vacant, trigger)
+}
 
 #[test]
 fn messages_are_posted_once_the_handler_listens_and_only_2xx_succeeds() {
@@ -14,12 +38,7 @@ fn messages_are_posted_once_the_handler_listens_and_only_2xx_succeeds() {
     assert_eq!(scene.requests("GetMessages"), 0);
 
     scene.write("reply.json", "out of stock\x1b[2J");
-    let _handler = Process::start(
-        Command::new("python3")
-            .args(["-c", SCRIPTED_HANDLER])
-            .current_dir(scene.path(""))
-            .env("FUNCTIONS_CUSTOMHANDLER_PORT", vacant.port.to_string()),
-    );
+    let _handler = handler(&scene, &vacant);
     trigger.wait_for(
         "after 2 attempts; last error: the handler answered 500 Internal Server Error: \
          out of stock\\u{1b}[2J\n",
@@ -46,4 +65,36 @@ fn an_unusable_url_is_refused_without_being_quoted() {
         let ended = scene.run(&format!("trigger orders --url {url}")).exits(1).says("--url is");
         assert!(!ended.stderr.contains("secret"));
     }
+}
+
+#[test]
+fn a_message_waits_for_a_handler_that_has_gone_away() {
+    let (scene, vacant, trigger) = deserted();
+    let _handler = handler(&scene, &vacant);
+    trigger.wait_for("succeeded on attempt 1");
+}
+
+#[test]
+fn ctrl_c_releases_a_message_that_waits_for_its_handler() {
+    let (scene, _vacant, trigger) = deserted();
+    trigger.signal(Signal::INT);
+    trigger.wait().exits(0).says("0 succeeded, 0 poisoned");
+    assert_eq!(scene.texts("orders"), ["late"]);
+}
+
+#[test]
+fn a_failed_handshake_ends_the_run_and_poisons_nothing() {
+    let scene = Scene::with(&["kept"]);
+    let url = format!("https://127.0.0.1:{}", scene.server.port());
+    let ended = scene.run(&format!("trigger orders --drain --max-dequeue-count 1 --url {url}"));
+    ended.exits(1).says("linarite: cannot connect to https://");
+    assert_eq!(scene.texts("orders"), ["kept"]);
+}
+
+#[test]
+fn a_2xx_succeeds_even_if_its_body_breaks_off() {
+    let (scene, vacant) = (Scene::with(&["cut short"]), Vacant::new());
+    let _handler = handler(&scene, &vacant);
+    let trigger = scene.start(&format!("trigger orders --url http://127.0.0.1:{}", vacant.port));
+    trigger.wait_for("succeeded on attempt 1");
 }

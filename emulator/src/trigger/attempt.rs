@@ -56,36 +56,36 @@ impl Attempt {
         };
         let start = Instant::now();
         match self.handle(body).await {
-            Some(Outcome::Succeeded) => {
+            Outcome::Succeeded => {
                 let took = start.elapsed().as_millis();
                 self.log(format_args!("succeeded on attempt {count} in {took} ms"));
                 self.host.tally.lock().succeeded += 1;
                 self.listener.stranded.lock().remove(&self.message.id);
                 self.delete().await
             }
-            Some(Outcome::Failed(why))
+            Outcome::Failed(why)
                 if count == max || poison_queue(&self.listener.queue).is_none() =>
             {
                 let plural = if count == 1 { "" } else { "s" };
                 self.poison(&format!("after {count} attempt{plural}; last error: {why}")).await
             }
-            Some(Outcome::Failed(why)) => {
+            Outcome::Failed(why) => {
                 self.log(format_args!("failed on attempt {count} of {max}: {why}"));
                 self.release(rules.retry_delay).await
             }
-            Some(Outcome::CannotRun(error)) => {
+            Outcome::CannotRun(error) => {
                 self.host.fail(error);
                 self.release(Duration::ZERO).await
             }
-            None => {
+            Outcome::Interrupted => {
                 self.log("was interrupted and goes back to the queue");
                 self.release(Duration::ZERO).await
             }
         }
     }
 
-    /// Runs the handler while renewing the lease; `None` if the host aborted it.
-    async fn handle(&mut self, body: Vec<u8>) -> Option<Outcome> {
+    /// Runs the handler while renewing the lease.
+    async fn handle(&mut self, body: Vec<u8>) -> Outcome {
         let (listener, host, message) =
             (self.listener.clone(), self.host.clone(), self.message.clone());
         let Listener { queue, rules, handler, .. } = &*listener;
@@ -97,7 +97,7 @@ impl Attempt {
             let outcome = host.abort.run_until_cancelled(limited).await;
             done.cancel();
             let late = |_| Outcome::Failed(format!("timed out after {}", Span(rules.timeout)));
-            outcome.map(|outcome| outcome.unwrap_or_else(late))
+            outcome.map_or(Outcome::Interrupted, |outcome| outcome.unwrap_or_else(late))
         };
         tokio::join!(running, self.renew_until(&done)).0
     }

@@ -28,6 +28,14 @@ pub(super) enum Outcome {
     Failed(String),
     /// The message is not at fault, and no other would fare better.
     CannotRun(anyhow::Error),
+    /// The host was stopped first.
+    Interrupted,
+}
+
+impl From<anyhow::Result<()>> for Outcome {
+    fn from(result: anyhow::Result<()>) -> Self {
+        result.map_or_else(|error| Self::Failed(format!("{error:#}")), |()| Self::Succeeded)
+    }
 }
 
 impl Handler {
@@ -42,12 +50,11 @@ impl Handler {
 
     /// Dropping the future ends a command and hangs up on the others.
     pub(super) async fn run(&self, delivery: &Delivery<'_>, host: &Host) -> Outcome {
-        let result = match self {
-            Self::Command(command) => return command.run(delivery).await,
-            Self::Webhook(webhook) => webhook.post(delivery).await,
-            Self::Function(function) => function.invoke(delivery, host).await,
-        };
-        result.map_or_else(|error| Outcome::Failed(format!("{error:#}")), |()| Outcome::Succeeded)
+        match self {
+            Self::Command(command) => command.run(delivery).await,
+            Self::Webhook(webhook) => webhook.run(delivery, host).await,
+            Self::Function(function) => function.invoke(delivery, host).await.into(),
+        }
     }
 }
 

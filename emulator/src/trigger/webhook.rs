@@ -6,14 +6,18 @@ use std::{
 };
 
 use anyhow::bail;
-use hyper::{Request, Uri, header};
+use bytes::Bytes;
+use hyper::{Request, Response, Uri, header};
 use serde::de::IgnoredAny;
 use tokio::{
     net::TcpStream,
     time::{Instant, sleep},
 };
 
-use super::handler::{Delivery, accepted};
+use super::{
+    Host,
+    handler::{Delivery, Outcome, accepted},
+};
 use crate::client::{
     Error, Trust,
     console::note,
@@ -29,26 +33,30 @@ pub(crate) struct Webhook {
     http: Http,
     /// False at first and after a failed connection.
     listening: AtomicBool,
+    /// Whether this absence has been logged.
+    told: AtomicBool,
 }
 
 impl Webhook {
     pub(crate) fn new(url: Uri) -> anyhow::Result<Self> {
-        Ok(Self { http: Http::unpooled(Trust::for_url(&url))?, url, listening: false.into() })
+        let http = Http::unpooled(Trust::for_url(&url))?;
+        Ok(Self { url, http, listening: false.into(), told: false.into() })
     }
 
     /// Without this wait, restarting the application would poison the whole queue in a moment.
     pub(super) async fn ready(&self, draining: bool) -> anyhow::Result<()> {
-        let (start, mut told) = (Instant::now(), false);
+        let start = Instant::now();
         while !self.listening.load(Relaxed) {
             let Err(cause) = TcpStream::connect(http::address(&self.url)).await else {
                 self.listening.store(true, Relaxed);
+                self.told.store(false, Relaxed);
                 break;
             };
             let origin = http::origin(&self.url);
             if draining && start.elapsed() >= DRAIN_PATIENCE {
                 bail!("no handler has listened at {origin} for {DRAIN_PATIENCE:?}: {cause}");
             }
-            if !std::mem::replace(&mut told, true) {
+            if !self.told.swap(true, Relaxed) {
                 note(format_args!("waiting for the handler at {origin}: {cause}"));
             }
             sleep(PROBE_INTERVAL).await;
@@ -56,18 +64,38 @@ impl Webhook {
         Ok(())
     }
 
-    pub(super) async fn post(&self, delivery: &Delivery<'_>) -> anyhow::Result<()> {
+    /// A message that was never sent has not failed, so it waits for the handler to come back.
+    pub(super) async fn run(&self, delivery: &Delivery<'_>, host: &Host) -> Outcome {
+        let mut answer = self.post(delivery).await;
+        if let Err(Error::Unreachable { .. }) = answer {
+            match host.stop.run_until_cancelled(self.ready(host.drains)).await {
+                Some(Ok(())) => answer = self.post(delivery).await,
+                Some(Err(error)) => return Outcome::CannotRun(error),
+                None => return Outcome::Interrupted,
+            }
+        }
+        match answer {
+            // The port is open, so it is TLS that fails.
+            Err(error @ Error::Unreachable { .. }) => Outcome::CannotRun(error.into()),
+            Err(error) => Outcome::Failed(error.to_string()),
+            Ok(answer) => accepted(answer).map(drop).into(),
+        }
+    }
+
+    async fn post(&self, delivery: &Delivery<'_>) -> Result<Response<Bytes>, Error> {
         let mut request = Request::post(&self.url)
             .header(header::CONTENT_TYPE, content_type(&delivery.body))
             .header(header::CONTENT_LENGTH, delivery.body.len());
         for (name, value) in delivery.facts() {
             request = request.header(format!("x-linarite-{name}"), value);
         }
-        let answer = self.http.fetch(request.body(http::body(delivery.body.clone()))?).await;
-        if let Err(Error::Unreachable { .. } | Error::Broken { .. }) = answer {
-            self.listening.store(false, Relaxed);
-        }
-        accepted(answer?).map(drop)
+        let request = request.body(http::body(delivery.body.clone())).expect("the facts are ASCII");
+        let answer = self.http.open(request).await;
+        let (head, body) =
+            answer.inspect_err(|_| self.listening.store(false, Relaxed))?.into_parts();
+        // The status decides, even if the body is too large or breaks off.
+        let body = http::read(body, http::origin(&self.url)).await.unwrap_or_default();
+        Ok(Response::from_parts(head, body))
     }
 }
 
