@@ -1,7 +1,7 @@
 //! Retries, the poison queue, and servers that misbehave.
 
 use std::{
-    fs,
+    fs, io,
     os::unix::fs::{PermissionsExt, symlink},
 };
 
@@ -110,6 +110,24 @@ fn a_command_that_disappears_ends_the_run_and_its_message_is_released() {
     symlink("/bin/rm", scene.path("rm")).unwrap();
     scene.run("trigger orders --batch-size 1 -- ./rm rm").exits(1).says("cannot start");
     assert_eq!(scene.texts("orders"), ["second"]);
+}
+
+#[test]
+fn a_closed_pipe_ends_the_run_and_poisons_nothing() {
+    for redirect in ["", ">&2"] {
+        let scene = Scene::with(&["first", "second"]);
+        let mut command = scene.command("trigger orders --drain --max-dequeue-count 1 -- sh -c");
+        // Endless, since another test's child may hold the reading end for a moment.
+        command.arg(format!("yes {redirect}"));
+        let closed = io::pipe().unwrap().1;
+        if redirect.is_empty() {
+            command.stdout(closed)
+        } else {
+            command.stderr(closed)
+        };
+        assert_eq!(command.status().unwrap().code(), Some(141));
+        assert_eq!(sorted(scene.texts("orders")), ["first", "second"]);
+    }
 }
 
 #[test]

@@ -5,6 +5,11 @@ use std::{
     io::{self, Write},
 };
 
+/// Ends a command quietly, as `| head` expects.
+#[derive(Debug, thiserror::Error)]
+#[error("standard output is closed")]
+pub(crate) struct ReaderLeft;
+
 /// Control characters, and those that break a line or reorder what follows them.
 fn steers(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')

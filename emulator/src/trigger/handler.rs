@@ -2,8 +2,14 @@
 
 use bytes::Bytes;
 
-use super::{Command, Host, Webhook, functions::Function};
-use crate::{client::Message, queue::QueueName};
+use super::{Command, Host, Webhook, functions::Function, process::output_is_closed};
+use crate::{
+    client::{
+        Message,
+        console::{ReaderLeft, note},
+    },
+    queue::QueueName,
+};
 
 /// How much of a failed handler's answer goes into the log.
 const MAX_QUOTED_BYTES: usize = 200;
@@ -50,10 +56,18 @@ impl Handler {
 
     /// Dropping the future ends a command and hangs up on the others.
     pub(super) async fn run(&self, delivery: &Delivery<'_>, host: &Host) -> Outcome {
-        match self {
+        let outcome = match self {
             Self::Command(command) => command.run(delivery).await,
-            Self::Webhook(webhook) => webhook.run(delivery, host).await,
+            Self::Webhook(webhook) => return webhook.run(delivery, host).await,
             Self::Function(function) => function.invoke(delivery, host).await.into(),
+        };
+        match outcome {
+            // A child writes to our output, so after `| head` it would fail for every message.
+            Outcome::Failed(why) if output_is_closed() => {
+                note(format_args!("stopping, as nothing reads the handler's output: {why}"));
+                Outcome::CannotRun(ReaderLeft.into())
+            }
+            outcome => outcome,
         }
     }
 }

@@ -9,6 +9,8 @@ use std::{
 use anyhow::{Context, anyhow};
 use tokio::process::{Child, Command};
 
+pub(super) use self::platform::output_is_closed;
+
 /// Finds a program as a shell in `folder` would, and refuses one that could not be started.
 pub(super) fn find_program(name: &OsStr, folder: &Path) -> anyhow::Result<PathBuf> {
     let found = which::which_in(name, std::env::var_os("PATH"), folder).map_err(|_| {
@@ -43,10 +45,17 @@ impl Drop for Group {
 
 #[cfg(unix)]
 mod platform {
-    use std::{fs::File, io::Read, path::Path};
+    use std::{
+        fs::File,
+        io::{self, Read},
+        path::Path,
+    };
 
     use anyhow::{Context, ensure};
-    use rustix::process::{Pid, Signal, kill_process_group};
+    use rustix::{
+        event::{PollFd, PollFlags, Timespec, poll},
+        process::{Pid, Signal, kill_process_group},
+    };
     use tokio::process::Command;
 
     /// As much of a `#!` line as Linux reads.
@@ -60,6 +69,14 @@ mod platform {
         if let Some(group) = Pid::from_raw(leader.cast_signed()) {
             kill_process_group(group, Signal::KILL).ok();
         }
+    }
+
+    /// Whether the standard output or error that children inherit has lost its reader.
+    pub(in crate::trigger) fn output_is_closed() -> bool {
+        let (out, error) = (io::stdout(), io::stderr());
+        let mut both = [PollFd::new(&out, PollFlags::OUT), PollFd::new(&error, PollFlags::OUT)];
+        poll(&mut both, Some(&Timespec::default())).is_ok()
+            && both.iter().any(|end| end.revents().intersects(PollFlags::ERR | PollFlags::HUP))
     }
 
     /// Learning this by running the script would cost a message one of its attempts.
@@ -100,6 +117,10 @@ mod platform {
     pub(super) fn kill_group(leader: u32) {
         let arguments = ["/F", "/T", "/PID", &leader.to_string()];
         std::process::Command::new("taskkill").args(arguments).output().ok();
+    }
+
+    pub(in crate::trigger) fn output_is_closed() -> bool {
+        false
     }
 
     #[expect(clippy::unnecessary_wraps, reason = "the same signature as on Unix")]

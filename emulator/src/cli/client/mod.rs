@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow};
 use clap::Subcommand;
 
-use crate::client::console::printable;
+use crate::client::console::{ReaderLeft, printable};
 
 /// What a shell reports for a program that wrote to a closed pipe.
 const READER_LEFT: u8 = 141;
@@ -68,7 +68,7 @@ impl Command {
     /// `whole` describes the whole command line, for completions.
     pub(super) async fn run(self, whole: fn() -> clap::Command) -> Result<ExitCode> {
         self.dispatch(whole).await.or_else(|error| {
-            if error.is::<output::ReaderLeft>() {
+            if error.is::<ReaderLeft>() {
                 return Ok(READER_LEFT.into());
             }
             // Errors quote servers, files and messages.

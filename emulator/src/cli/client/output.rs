@@ -11,12 +11,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use tabwriter::TabWriter;
 
-use crate::client::console::{printable, printable_json};
-
-/// Ends a command quietly, as `| head` expects.
-#[derive(Debug, thiserror::Error)]
-#[error("standard output is closed")]
-pub(super) struct ReaderLeft;
+use crate::client::console::{ReaderLeft, printable, printable_json};
 
 #[derive(Args, Clone, Copy)]
 pub(super) struct Format {
