@@ -192,6 +192,15 @@ fn a_handler_that_crashes_is_started_again() {
 }
 
 #[test]
+fn the_handler_ends_with_a_host_that_is_killed() {
+    let scene = app(&["one"], &[trigger()]);
+    let host = scene.start("functions");
+    host.wait_for("succeeded");
+    host.signal(Signal::KILL);
+    wait_for_end_of(&scene.calls()[0]["pid"].to_string());
+}
+
+#[test]
 fn a_handler_that_never_listens_ends_the_run_and_costs_no_attempt() {
     let scene = app(&["untouched"], &[trigger()]);
     let description = json!({"defaultExecutablePath": "sh", "arguments": ["-c", "exit 4"]});

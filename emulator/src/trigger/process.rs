@@ -32,6 +32,11 @@ impl Group {
     pub(super) fn spawn(command: &mut Command) -> io::Result<Self> {
         platform::lead_group(command).spawn().map(Self)
     }
+
+    /// A process that kills the group once it is dropped or we end, even by `kill -9`.
+    pub(super) fn watchdog(&self) -> Option<Child> {
+        platform::watchdog(self.0.id()?)
+    }
 }
 
 impl Drop for Group {
@@ -49,6 +54,7 @@ mod platform {
         fs::File,
         io::{self, Read},
         path::Path,
+        process::Stdio,
     };
 
     use anyhow::{Context, ensure};
@@ -56,7 +62,7 @@ mod platform {
         event::{PollFd, PollFlags, Timespec, poll},
         process::{Pid, Signal, kill_process_group},
     };
-    use tokio::process::Command;
+    use tokio::process::{Child, Command};
 
     /// As much of a `#!` line as Linux reads.
     const HEAD_BYTES: u64 = 256;
@@ -69,6 +75,13 @@ mod platform {
         if let Some(group) = Pid::from_raw(leader.cast_signed()) {
             kill_process_group(group, Signal::KILL).ok();
         }
+    }
+
+    /// A member of the group that waits for the end of a pipe which only we hold.
+    pub(super) fn watchdog(leader: u32) -> Option<Child> {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", "read -r _; kill -s KILL 0"]).process_group(leader.cast_signed());
+        shell.stdin(Stdio::piped()).spawn().ok()
     }
 
     /// Whether the standard output or error that children inherit has lost its reader.
@@ -106,7 +119,7 @@ mod platform {
 mod platform {
     use std::path::Path;
 
-    use tokio::process::Command;
+    use tokio::process::{Child, Command};
 
     const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
 
@@ -117,6 +130,10 @@ mod platform {
     pub(super) fn kill_group(leader: u32) {
         let arguments = ["/F", "/T", "/PID", &leader.to_string()];
         std::process::Command::new("taskkill").args(arguments).output().ok();
+    }
+
+    pub(super) fn watchdog(_: u32) -> Option<Child> {
+        None
     }
 
     pub(in crate::trigger) fn output_is_closed() -> bool {

@@ -78,6 +78,7 @@ impl Worker {
     async fn run_once(&self) -> anyhow::Result<()> {
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
         let mut group = self.spawn(port).context("cannot be started")?;
+        let _watchdog = group.watchdog();
         let status = tokio::select! {
             status = group.0.wait() => status?,
             answered = timeout(START_TIMEOUT, self.probe(port)) => {
