@@ -41,8 +41,10 @@ fn kill_9_loses_nothing() {
     assert_eq!(trigger.wait().code, None);
     scene.remove("hold");
     assert_eq!(scene.client.count("orders"), 3);
-    scene.advance("10m");
     let script = r#"echo "$(cat) $LINARITE_DEQUEUE_COUNT" >> done"#;
-    scene.trigger("--drain", script).wait().exits(0);
+    let trigger = scene.trigger("--drain", script);
+    trigger.wait_for("--drain waits for messages that are hidden");
+    scene.advance("10m");
+    trigger.wait().exits(0);
     assert_eq!(sorted(scene.lines("done")), ["a 2", "b 2", "c 1"]);
 }

@@ -118,6 +118,7 @@ impl Host {
     }
 
     async fn stop_when_drained(&self) {
+        let (mut last, mut told) = (None, false);
         while !self.stop.is_cancelled() {
             self.idle.notified().await;
             match self.holds_nothing().await {
@@ -127,6 +128,14 @@ impl Host {
                 }
                 Err(error) if !error.is_transient() => {
                     self.fail(anyhow::Error::new(error).context("--drain cannot count messages"));
+                }
+                Ok(false) if !told => {
+                    // Twice in a row, as a message may be between two attempts.
+                    let tally = *self.tally.lock();
+                    told = last.replace(tally) == Some(tally) && tally.running == 0;
+                    if told {
+                        note("--drain waits for messages that are hidden by a delay or a lease");
+                    }
                 }
                 Ok(false) | Err(_) => {}
             }
