@@ -155,6 +155,14 @@ fn redrive_keeps_the_order_and_tells_of_hidden_messages() {
 }
 
 #[test]
+fn redrive_counts_what_a_duplicate_delivery_leaves_behind() {
+    let scene = poisoned(3);
+    scene.fault(&json!({"effect": "duplicate"}));
+    assert_eq!(scene.run("redrive orders --json").json(), json!({"moved": 3, "left": 3}));
+    assert_eq!(scene.client.count("orders-poison"), 3);
+}
+
+#[test]
 fn a_killed_redrive_loses_nothing() {
     for operation in ["PutMessage", "DeleteMessage"] {
         let scene = poisoned(5);

@@ -47,12 +47,14 @@ impl Redrive {
         let mut run = Run { client, poison, queue, total: total.unwrap_or(0), moved: 0 };
         let mut signals = Signals::stop()?;
         let interrupted = run.move_all(&mut signals).await;
-        let Run { poison, queue, total, moved, .. } = run;
-        let interrupted =
-            interrupted.with_context(|| format!("stopped after moving {}", messages(moved)))?;
-        let left = total - moved;
+        let Run { client, poison, queue, total, moved } = run;
+        let stopped = || format!("stopped after moving {}", messages(moved));
+        let interrupted = interrupted.with_context(stopped)?;
+        // Counted again, since a message may have been delivered twice or poisoned anew.
+        let left = client.count(&poison).await.with_context(stopped)?.unwrap_or(0);
         if left > 0 {
-            let why = if interrupted { "" } else { ", hidden by a delay or a lease" };
+            let hidden = !interrupted && moved < total;
+            let why = if hidden { ", hidden by a delay or a lease" } else { "" };
             note(format_args!("left in {poison}{why}: {}", messages(left)));
         }
         let text = format!("Moved {} from {poison} to {queue}", messages(moved));
