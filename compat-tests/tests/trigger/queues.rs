@@ -58,6 +58,13 @@ fn send_takes_lines_and_keeps_their_order_when_asked_to() {
 }
 
 #[test]
+fn a_dash_sends_standard_input() {
+    let scene = Scene::with(&[]);
+    scene.run_with_input("send orders -", "piped\n").exits(0);
+    assert_eq!(scene.texts("orders"), ["piped"]);
+}
+
+#[test]
 fn a_line_file_is_read_as_windows_saves_it() {
     let text = "\u{FEFF}één\r\n\r\n two \r\n";
     for content in [text.into(), text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()]

@@ -32,7 +32,7 @@ const MAX_TTL: Duration = Duration::from_secs(i32::MAX as u64);
 pub(in crate::cli) struct Send {
     /// The queue's name
     queue: QueueName,
-    /// The message [default: each line of standard input]
+    /// The message, or - for each line of standard input [default: -]
     text: Option<OsString>,
     /// Send each line of this file
     #[arg(short, long, conflicts_with = "text")]
@@ -72,7 +72,7 @@ impl Send {
         );
         let client = self.connection.client()?;
         let encoding = if self.base64 { Encoding::Base64 } else { Encoding::None };
-        let Some(text) = &self.text else {
+        let Some(text) = self.text.as_ref().filter(|text| *text != "-") else {
             return self.send_lines(&client, encoding, schedule).await;
         };
         let text = encoding.encode(text.as_encoded_bytes()).map_err(anyhow::Error::msg)?;
