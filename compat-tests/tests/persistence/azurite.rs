@@ -100,12 +100,14 @@ fn everything_is_imported_once_and_azurites_files_stay_as_they_are() {
 #[test]
 fn a_damaged_workspace_is_named_and_imports_whole_once_it_is_mended() {
     type Damage = fn(&str) -> String;
-    let cases: [(&str, Damage); 5] = [
+    let cases: [(&str, Damage); 7] = [
+        (DATABASE, |_| String::new()),
         (DATABASE, |json| json[..json.len() / 2].into()),
         (DATABASE, |json| json.replace("\"dequeueCount\":5", "\"dequeueCount\":\"five\"")),
         (DATABASE, |json| json.replace("extent-1", "../extent-1")),
         (EXTENT, |texts| texts[..texts.len() - 1].into()),
         (EXTENT, |texts| texts.replace("first", "fi\0st")),
+        (EXTENT, |texts| texts.replace("first", "\x1B[31m")),
     ];
     for (name, damage) in cases {
         let location = workspace();
@@ -115,8 +117,17 @@ fn a_damaged_workspace_is_named_and_imports_whole_once_it_is_mended() {
         let said = location.refusal();
         assert!(said.contains(path.file_name().unwrap().to_str().unwrap()), "{said}");
         assert!(said.contains("Nothing was imported"), "{said}");
+        assert!(name == DATABASE || said.contains("/orders ("), "{said}");
 
         fs::write(&path, whole).unwrap();
         assert_eq!(location.start().client().count("orders"), 3);
     }
+}
+
+#[test]
+fn a_database_that_an_editor_saved_is_imported() {
+    let location = workspace();
+    let path = location.path().join(DATABASE);
+    fs::write(&path, format!("\u{FEFF}{}\r\n", fs::read_to_string(&path).unwrap())).unwrap();
+    assert_eq!(location.start().client().count("orders"), 3);
 }

@@ -82,6 +82,12 @@ fn the_folder_is_made_in_the_current_directory_and_ignores_itself() {
     let _server = Server::spawn(command().args(["--port", "0"]).current_dir(location.path()));
     assert_eq!(fs::read_to_string(location.data(".gitignore")).unwrap(), "*\n");
 
+    let interrupted = Location::new();
+    fs::create_dir(interrupted.data("")).unwrap();
+    fs::write(interrupted.data(".gitignore"), "").unwrap();
+    drop(interrupted.start());
+    assert_eq!(fs::read_to_string(interrupted.data(".gitignore")).unwrap(), "*\n");
+
     let nested = location.path().join("not/there yet");
     let _server = Server::start(&["--location", nested.to_str().unwrap()]);
     assert!(nested.join("__linarite__").is_dir());

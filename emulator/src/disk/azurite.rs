@@ -122,7 +122,9 @@ pub(super) fn read(location: &Path, now: Timestamp) -> Result<Image, DiskError> 
     let path = location.join(DATABASE);
     let refuse = |problem: String| damaged(&path, &problem);
     let json = fs::read_to_string(&path).map_err(|error| damaged(&path, &error))?;
-    let database = serde_json::from_str(&json).map_err(|error| damaged(&path, &error))?;
+    // Some editors add a byte order mark to a file that was mended by hand.
+    let json = json.trim_start_matches('\u{FEFF}');
+    let database = serde_json::from_str(json).map_err(|error| damaged(&path, &error))?;
     let mut image = Image::default();
     for row in rows::<ServiceRow>(&database, "$SERVICES_COLLECTION$").map_err(refuse)? {
         let account = image.account(&row.account_name);
@@ -133,12 +135,10 @@ pub(super) fn read(location: &Path, now: Timestamp) -> Result<Image, DiskError> 
     {
         let metadata = Metadata::from_stored(row.metadata.into_iter().flatten().collect());
         let policies = row.queue_acl.into_iter().flatten().map(policy).collect::<Result<_, _>>();
-        image.stage(
-            id,
-            &row.account_name,
-            row.name,
-            Queue::new(metadata, policies.map_err(refuse)?),
-        );
+        let policies = policies.map_err(|problem| {
+            refuse(format!("a policy of {}/{}: {problem}", row.account_name, row.name))
+        })?;
+        image.stage(id, &row.account_name, row.name, Queue::new(metadata, policies));
         image.publish(id);
     }
     let mut messages = rows::<MessageRow>(&database, "$MESSAGES_COLLECTION$").map_err(refuse)?;
@@ -150,7 +150,7 @@ pub(super) fn read(location: &Path, now: Timestamp) -> Result<Image, DiskError> 
             continue;
         };
         let queue = &mut image.queues.get_mut(&id).expect("a listed queue exists").queue;
-        let message = Box::new(message(&row, extents.text(&row.persistency)?));
+        let message = Box::new(message(&row, extents.text(&row)?));
         queue.apply(Change::Put { seq: queue.next_seq(), message });
     }
     Ok(image)
@@ -211,7 +211,8 @@ struct Extents {
 }
 
 impl Extents {
-    fn text(&mut self, &Extent { ref id, offset, count }: &Extent) -> Result<Box<str>, DiskError> {
+    fn text(&mut self, row: &MessageRow) -> Result<Box<str>, DiskError> {
+        let Extent { ref id, offset, count } = row.persistency;
         if count == 0 {
             return Ok("".into());
         }
@@ -222,14 +223,19 @@ impl Extents {
                 &format!("{id:?} is not a file name"),
             ));
         }
+        let refuse = |problem: &str| {
+            let MessageRow { message_id, account_name, queue_name, .. } = row;
+            let text = format!("message {message_id} in {account_name}/{queue_name}");
+            damaged(
+                &path,
+                &format!("the text of {text} ({count} bytes at offset {offset}) {problem}"),
+            )
+        };
         let bytes = match self.files.entry(id.clone()) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                entry.insert(fs::read(&path).map_err(|error| damaged(&path, &error))?)
-            }
-        };
-        let refuse = |problem| {
-            damaged(&path, &format!("the text of {count} bytes at offset {offset} {problem}"))
+            Entry::Vacant(entry) => entry.insert(
+                fs::read(&path).map_err(|error| refuse(&format!("cannot be read: {error}")))?,
+            ),
         };
         let bytes = bytes
             .get(offset..offset.saturating_add(count))
@@ -237,9 +243,10 @@ impl Extents {
         let text = str::from_utf8(bytes).map_err(|_| refuse("is not UTF-8"))?;
         match forbidden_char(text) {
             None => Ok(text.into()),
-            Some(_) => {
-                Err(refuse("holds a character that XML forbids, so Azure could never serve it"))
-            }
+            Some(_) => Err(refuse(
+                "holds a character that XML forbids, so no client can receive it; clearing that \
+                 queue in Azurite removes it",
+            )),
         }
     }
 }

@@ -25,6 +25,11 @@ pub(crate) enum DiskError {
     )]
     Forbidden { path: PathBuf, cause: io::Error },
     #[error(
+        "cannot write to {}: the file system is read-only. Start with another --location (in a \
+         container: a writable volume) or with --in-memory", .0.display()
+    )]
+    ReadOnly(PathBuf),
+    #[error(
         "another Linarite is using {}. Stop it, or start this one with another --location or \
          with --in-memory", .0.display()
     )]
@@ -90,6 +95,7 @@ impl Folder {
         let lock = fs::create_dir_all(&path).and_then(|()| open_private(&lock_path, false));
         let lock = lock.map_err(|cause| match cause.kind() {
             io::ErrorKind::PermissionDenied => DiskError::Forbidden { path: path.clone(), cause },
+            io::ErrorKind::ReadOnlyFilesystem => DiskError::ReadOnly(path.clone()),
             _ => at(&path)(cause),
         })?;
         match lock.try_lock() {
@@ -101,7 +107,9 @@ impl Folder {
 
     pub(super) fn hide_from_git(&self) -> Result<(), DiskError> {
         let path = self.path.join(".gitignore");
-        if path.exists() { Ok(()) } else { fs::write(&path, "*\n").map_err(at(&path)) }
+        // A full disk or a kill may have left it empty.
+        let written = fs::metadata(&path).is_ok_and(|file| file.len() > 0);
+        if written { Ok(()) } else { fs::write(&path, "*\n").map_err(at(&path)) }
     }
 
     pub(super) fn file(&self, generation: u64, kind: Kind) -> PathBuf {

@@ -36,6 +36,10 @@ pub(crate) struct QueueImage {
     pub(crate) queue: Queue,
 }
 
+fn recovered_name(number: u64) -> QueueName {
+    format!("recovered-{number}").parse().expect("a valid name")
+}
+
 impl Image {
     /// Applies a record, or returns `None` for one that this program cannot have written.
     /// A snapshot is taken while writes go on, so a record may find its work done or its
@@ -79,8 +83,7 @@ impl Image {
     fn change(&mut self, id: QueueId, change: Change) {
         if self.salvaging && matches!(change, Change::Put { .. }) && !self.queues.contains_key(&id)
         {
-            let name = format!("recovered-{id}").parse().expect("a valid name");
-            self.stage(id, DEVELOPMENT_ACCOUNT, name, Queue::default());
+            self.stage(id, DEVELOPMENT_ACCOUNT, recovered_name(id), Queue::default());
         }
         if let Some(image) = self.queues.get_mut(&id) {
             image.queue.apply(change);
@@ -105,8 +108,30 @@ impl Image {
         }
     }
 
+    /// Lists the queues whose `Queue` or `Publish` record may be lost, under another name if
+    /// theirs is taken, and returns each as `account/queue`.
+    pub(super) fn adopt_unlisted(&mut self) -> Vec<String> {
+        let mut adopted = Vec::new();
+        for id in self.queues.keys().copied().collect::<Vec<_>>() {
+            let holder = self.holder(&self.queues[&id]);
+            let image = self.queues.get_mut(&id).expect("adopting removes no queue");
+            if holder.is_some_and(|holder| holder == id || image.queue.len() == 0) {
+                continue;
+            }
+            let listed = &mut self.accounts.entry(image.account.clone()).or_default().queues;
+            let mut number = id;
+            while listed.contains_key(&image.name) {
+                image.name = recovered_name(number);
+                number += 1;
+            }
+            listed.insert(image.name.clone(), id);
+            adopted.push(format!("{}/{}", image.account, image.name));
+        }
+        adopted
+    }
+
     /// The queue that is listed under the account and name of this one.
-    pub(super) fn holder(&self, image: &QueueImage) -> Option<QueueId> {
+    fn holder(&self, image: &QueueImage) -> Option<QueueId> {
         self.accounts.get(&image.account)?.queues.get(&image.name).copied()
     }
 

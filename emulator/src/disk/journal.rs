@@ -35,6 +35,9 @@ pub(crate) struct Journal {
     folder: Folder,
     fsync: Fsync,
     tail: Mutex<Tail>,
+    /// Held through a sync or a rotation, so that no sync overtakes that of the file before.
+    /// Locked before `tail`.
+    syncing: Mutex<()>,
     work: Condvar,
     synced: watch::Sender<Synced>,
 }
@@ -107,7 +110,8 @@ impl Journal {
             closing: false,
         };
         let synced = watch::Sender::default();
-        Ok(Self { folder, fsync, tail: Mutex::new(tail), work: Condvar::new(), synced })
+        let (tail, syncing) = (Mutex::new(tail), Mutex::new(()));
+        Ok(Self { folder, fsync, tail, syncing, work: Condvar::new(), synced })
     }
 
     /// Hands the records to the operating system in one write, or leaves the file as it was.
@@ -156,16 +160,11 @@ impl Journal {
         if synced.is_ok_and(|synced| !synced.failed) { Ok(()) } else { Err(untrusted()) }
     }
 
-    /// Blocks until a sync is due, or with `impatient` for a second at most. Returns `false`
-    /// once the journal is closing.
-    pub(crate) fn wait_for_writes(&self, impatient: bool) -> bool {
+    /// Blocks until a sync is due, for a second at most. Returns `false` once the journal is
+    /// closing.
+    pub(crate) fn wait_for_writes(&self) -> bool {
         let mut tail = self.tail.lock();
         let unsynced = |tail: &Tail| tail.appended - tail.claimed;
-        if !impatient {
-            self.work.wait_while(&mut tail, |tail| {
-                unsynced(tail) == 0 && !tail.untrusted && !tail.closing
-            });
-        }
         let enough = if self.fsync == Fsync::Always { 1 } else { SYNC_BYTES };
         self.work.wait_while_for(
             &mut tail,
@@ -196,8 +195,9 @@ impl Journal {
         self.folder.bytes()
     }
 
-    /// Forces what was appended to the disk. One thread calls this and [`Self::rotate`].
+    /// Forces what was appended to the disk.
     pub(crate) fn sync(&self) {
+        let _syncing = self.syncing.lock();
         let mut tail = self.tail.lock();
         if tail.appended == tail.claimed {
             return;
@@ -218,13 +218,13 @@ impl Journal {
                 log::error!("{error}; {}", untrusted());
                 self.tail.lock().untrusted = true;
                 self.synced.send_modify(|synced| synced.failed = true);
-                self.work.notify_one();
             },
         )
     }
 
     /// Starts a new journal file, and returns the generation of the snapshot that may follow.
     pub(crate) fn rotate(&self) -> Result<u64, DiskError> {
+        let _syncing = self.syncing.lock();
         let (generation, length) = {
             let segment = &self.tail.lock().segment;
             (segment.generation, segment.length)

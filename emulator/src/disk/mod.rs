@@ -8,7 +8,7 @@ mod journal;
 mod record;
 mod recover;
 
-use std::path::Path;
+use std::{fs::File, path::Path};
 
 pub(crate) use self::{
     folder::{DiskError, Draft, FOLDER_NAME, open_private},
@@ -36,7 +36,9 @@ pub(crate) fn open(
     }
     let Recovery { image, first, last, torn, .. } = Recovery::read(&folder, false)?;
     if let Some((path, length)) = torn {
-        open_private(&path, false).and_then(|file| file.set_len(length)).map_err(at(&path))?;
+        // Writes may go on in a later journal, whose syncs would not cover this cut.
+        let cut = |file: File| file.set_len(length).and_then(|()| file.sync_all());
+        open_private(&path, false).and_then(cut).map_err(at(&path))?;
         log::warn!("cut a torn, unfinished write off {} at byte offset {length}", path.display());
     }
     folder.hide_from_git()?;

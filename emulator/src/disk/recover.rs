@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     DiskError, FOLDER_NAME, Image, Record,
-    folder::{Folder, Kind, at},
+    folder::{Folder, Kind, at, open_private},
     frame::{Piece, Reader},
 };
 
@@ -162,20 +162,15 @@ pub(crate) fn repair(location: &Path) -> Result<Repair, DiskError> {
     let Recovery { mut image, last, damage, .. } = Recovery::read(&folder, true)?;
     let (mut adopted, mut originals) = (Vec::new(), None);
     if !damage.is_empty() {
-        for id in image.queues.keys().copied().collect::<Vec<_>>() {
-            let queue = &image.queues[&id];
-            if image.holder(queue).is_none() {
-                adopted.push(format!("{}/{}", queue.account, queue.name));
-                image.publish(id);
-            }
-        }
+        adopted = image.adopt_unlisted();
         // Copies first and deletions last, so that a repair can be interrupted and run again.
         let generation = last + 1;
         let backup = originals.insert(folder.path.join(format!("before-repair-{generation}")));
         fs::create_dir_all(&*backup).map_err(at(backup))?;
         for original in folder.list()?.into_iter().map(|(number, kind)| folder.file(number, kind)) {
             let copy = backup.join(original.file_name().expect("a data file has a name"));
-            fs::copy(&original, &copy).map_err(at(&copy))?;
+            let copied = fs::copy(&original, &copy).and_then(|_| open_private(&copy, false));
+            copied.and_then(|file| file.sync_all()).map_err(at(&copy))?;
         }
         folder.commit(folder.draft()?, generation, Kind::Journal)?;
         let mut draft = folder.draft()?;

@@ -14,6 +14,8 @@ use crate::disk::{DiskError, Journal, Record};
 const MIN_COMPACTION_BYTES: u64 = 16 << 20;
 /// The wait after a failed compaction, which most likely found the disk full.
 const RETRY_AFTER: Duration = Duration::from_secs(5);
+/// The wait doubles up to this, since each try fills the disk again for a moment.
+const MAX_RETRY_AFTER: Duration = Duration::from_mins(5);
 
 /// Makes a last sync and stops when dropped.
 pub(crate) struct Upkeep {
@@ -45,38 +47,57 @@ impl Engine {
         self.store.journal.as_ref().expect("upkeep runs only with a data folder")
     }
 
+    /// Looks every second, writes or none: expiry and restarts also leave a folder too large.
     fn keep_up(&self) {
         let journal = self.journal();
         // The folder's size, and the journal's count of bytes when that was measured.
         let measure = || (journal.bytes_on_disk().unwrap_or(0), journal.bytes_appended());
-        let (mut measured, mut retry_at) = (None, Instant::now());
+        let mut measured = None;
+        // The counts that the last compaction began with. Until they change, another is no use.
+        let mut compacted = None;
+        // When the last compaction failed, and how long to wait.
+        let mut failure: Option<(Instant, Duration)> = None;
         thread::scope(|scope| {
             let mut compaction: Option<thread::ScopedJoinHandle<'_, _>> = None;
-            while journal.wait_for_writes(compaction.is_some()) {
-                journal.sync();
+            loop {
                 if let Some(done) = compaction.take_if(|running| running.is_finished()) {
                     measured = None;
+                    let waited = failure.take().map_or(Duration::ZERO, |(_, wait)| wait);
                     if let Ok(Err(error)) = done.join() {
                         log::error!("compaction failed and will be tried again: {error}");
-                        retry_at = Instant::now() + RETRY_AFTER;
+                        let wait = (2 * waited).clamp(RETRY_AFTER, MAX_RETRY_AFTER);
+                        (compacted, failure) = (None, Some((Instant::now(), wait)));
                     }
                 }
-                let (bytes, appended) = *measured.get_or_insert_with(measure);
-                let bytes = bytes + journal.bytes_appended() - appended;
-                let live = self.store.footprint.load(Relaxed) as u64;
-                let due = journal.is_untrusted() || bytes > MIN_COMPACTION_BYTES.max(2 * live);
-                if due
-                    && compaction.is_none()
-                    && Instant::now() >= retry_at
-                    && let Some(_staging) = self.store.staging.try_lock()
-                {
-                    let rotated = journal.rotate();
-                    let compact = move || self.write_snapshot(rotated?, || {});
-                    compaction = thread::Builder::new().spawn_scoped(scope, compact).ok();
+                let (bytes, before) = *measured.get_or_insert_with(measure);
+                let (appended, live) =
+                    (journal.bytes_appended(), self.store.footprint.load(Relaxed) as u64);
+                let due = if journal.is_untrusted() {
+                    failure.is_none_or(|(at, _)| at.elapsed() >= RETRY_AFTER)
+                } else {
+                    bytes + appended - before > MIN_COMPACTION_BYTES.max(2 * live)
+                        && compacted != Some((appended, live))
+                        && failure.is_none_or(|(at, wait)| at.elapsed() >= wait)
+                };
+                if due && compaction.is_none() {
+                    compacted = Some((appended, live));
+                    compaction = thread::Builder::new().spawn_scoped(scope, || self.compact()).ok();
+                }
+                let open = journal.wait_for_writes();
+                journal.sync();
+                if !open {
+                    break;
                 }
             }
-            journal.sync();
         });
+    }
+
+    fn compact(&self) -> Result<(), DiskError> {
+        // Waits its turn, since under a stream of resets the lock is never free.
+        let staging = self.store.staging.lock();
+        let generation = self.journal().rotate()?;
+        drop(staging);
+        self.write_snapshot(generation, || {})
     }
 
     /// Copies all state while requests go on, one short lock hold at a time. The copy is

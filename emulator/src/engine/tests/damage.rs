@@ -140,3 +140,23 @@ fn repair_loses_only_the_altered_record_and_keeps_the_originals() {
         }
     }
 }
+
+#[test]
+fn repair_keeps_the_messages_that_follow_an_import_whose_last_record_is_lost() {
+    const NAME: &str = "00000000.journal";
+    let location = TempDir::new().unwrap();
+    let engine = start(location.path()).unwrap();
+    put(&engine, "one", "replaced");
+    put(&engine, "recovered-2", "in the way");
+    let seed = json!({"queues": [{"name": "one", "messages": ["imported"]}]});
+    engine.accounts()[0].import(serde_json::from_value(seed).unwrap()).unwrap();
+    let published = files(location.path())[NAME].len();
+    put(&engine, "one", "later");
+    let mut damaged = files(location.path());
+    damaged.get_mut(NAME).unwrap()[published - 1] ^= 0xFF;
+
+    let location = folder_of(&damaged);
+    assert_eq!(disk::repair(location.path()).unwrap().adopted, ["devstoreaccount1/recovered-3"]);
+    let saved = texts(&start(location.path()).unwrap());
+    assert_eq!(saved, ["imported", "in the way", "later", "replaced"]);
+}

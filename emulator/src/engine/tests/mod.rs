@@ -3,6 +3,7 @@
 mod compaction;
 mod damage;
 mod limits;
+mod upkeep;
 
 use std::{collections::BTreeMap, fs, path::Path, time::Duration};
 
