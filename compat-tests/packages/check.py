@@ -23,8 +23,9 @@ def lint() -> None:
     run(python(), "-m", "ruff", "check")
     run(python(), "-m", "ruff", "format", "--check")
     scripts = [path for path in HERE.glob("*.py") if not path.name.startswith("test_")]
-    mypy = ("-m", "mypy", "--strict", "--cache-dir=target/mypy", "emulator/python")
-    run(python(), *mypy, *scripts, env={"MYPYPATH": "compat-tests/matrix"})
+    mypy = (python(), "-m", "mypy", "--strict", "--cache-dir=target/mypy")
+    run(*mypy, "emulator/python", *scripts, env={"MYPYPATH": "compat-tests/matrix"})
+    run(*mypy, "compat-tests/bench", "fixtures/functions-app")
     run(node(), TSC, "--project", "emulator/npm")
 
 

@@ -60,11 +60,11 @@ fn a_journal_cut_at_any_byte_keeps_each_whole_change_and_goes_on() {
 
 #[test]
 fn zeros_that_a_power_loss_left_at_the_end_are_cut_off() {
-    let location = folder_of(&small_folder());
+    let before = small_folder();
+    let location = folder_of(&before);
     put(&start(location.path()).unwrap(), "two", &"c".repeat(2000));
     let mut files = files(location.path());
-    let whole = small_folder()[JOURNAL].len();
-    for zeros_from in [1024, whole] {
+    for zeros_from in [1024, before[JOURNAL].len()] {
         files.get_mut(JOURNAL).unwrap()[zeros_from..].fill(0);
         let engine = start(folder_of(&files).path()).unwrap();
         assert_eq!(texts(&engine), ["a0", "a1", "a2", "b0", "b1", "b2"]);
