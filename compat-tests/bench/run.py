@@ -38,6 +38,12 @@ def print_head(columns: list[str]) -> None:
     print_row(["---"] * len(columns))
 
 
+def busy_and_stolen_ticks() -> tuple[int, int]:
+    fields = Path("/proc/stat").read_text().split()[1:9]
+    user, nice, system, _, _, irq, softirq, stolen = map(int, fields)
+    return user + nice + system + irq + softirq, stolen
+
+
 def main() -> None:
     everything = [*COMPARISONS, *CLIFFS]
     parser = argparse.ArgumentParser(description=__doc__)
@@ -49,6 +55,7 @@ def main() -> None:
     _, files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (files, files))
     servers.build()
+    before = busy_and_stolen_ticks()
 
     rows = []
     if parts := [part for name, part in COMPARISONS.items() if name in arguments.only]:
@@ -63,6 +70,8 @@ def main() -> None:
         print_head(cliffs.COLUMNS)
         for cells in (cells for part in cases for cells in part()):
             print_row(cells)
+    busy, stolen = (now - then for now, then in zip(busy_and_stolen_ticks(), before, strict=True))
+    print(f"\nThe hypervisor withheld {stolen / (busy + stolen):.0%} of the CPU time asked for.")
 
 
 if __name__ == "__main__":

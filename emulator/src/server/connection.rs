@@ -198,9 +198,6 @@ impl Endpoint {
                 )),
             }
         };
-        // Serving all waiting requests and then sending all answers keeps each job's code in the
-        // processor's cache and wakes clients less often, which saves a fifth of the time.
-        tokio::task::yield_now().await;
         progress.enter(Phase::Idle);
         response.ok_or_else(|| io::ErrorKind::ConnectionAborted.into())
     }
