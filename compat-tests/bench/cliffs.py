@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from statistics import median
 
 from comparison import BACKLOG, shown
 from servers import FLOOR, LINARITE, Load, running
@@ -85,6 +86,6 @@ def ten_million() -> Iterator[list[str]]:
             server.fill(count - held)
             held = count
             time.sleep(2)
-            restart, memory = server.restart_ms(), server.mib()
+            restart, memory = median(server.restart_ms() for _ in range(3)), server.mib()
             case = f"Behind {count:,} ({shown(memory)} MiB), after a restart in {shown(restart)} ms"
             yield cells(case, server.load("cycle"))

@@ -1,6 +1,7 @@
 """Linarite beside Azurite and the floor, against the targets."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import median
@@ -45,26 +46,28 @@ def shown(figure: float | None) -> str:
 def warmed(program: Program, workload: str, *, disk: bool) -> Load:
     with running(program, disk=disk) as server:
         server.load(workload, seconds=3 if program is AZURITE else 1)
-        return server.load(workload, seconds=5 if program is AZURITE else 3)
+        return server.load(workload, seconds=3)
 
 
 def throughput() -> Iterator[Row]:
     cases = [(disk, workload) for disk in (False, True) for workload in ("put", "cycle")]
-    # The rounds alternate, so that a slow spell of the machine hits both sides.
-    floors, ours = [], []
+    floors: list[Load] = []
+    runs: defaultdict[tuple[bool, str], list[tuple[Load, Load]]] = defaultdict(list)
+    # The rounds alternate, so that a slow spell of the machine hits all sides.
     for _ in range(ROUNDS):
         floors.append(warmed(FLOOR, "put", disk=False))
-        ours.append([warmed(LINARITE, workload, disk=disk) for disk, workload in cases])
-    for (disk, workload), runs in zip(cases, zip(*ours, strict=True), strict=True):
+        for disk, workload in cases:
+            ours = warmed(LINARITE, workload, disk=disk)
+            runs[disk, workload].append((warmed(AZURITE, workload, disk=disk), ours))
+    for (disk, workload), pairs in runs.items():
         name = (
             f"{'on disk' if disk else 'in memory'}, {workload.replace('cycle', 'put/get/delete')}"
         )
-        theirs = warmed(AZURITE, workload, disk=disk)
-        floor, own = (median(run.cpu_us for run in side) for side in (floors, runs))
-        limit = 1.8 if disk else 1.4
-        yield Row(f"CPU a request, {name} (µs)", theirs.cpu_us, floor, own, "floor", limit)
-    floor, own = (median(run.rate for run in side) for side in (floors, runs))
-    yield Row(f"Requests a second, {name}", theirs.rate, floor, own, "Azurite", 50)
+        sides = (*zip(*pairs, strict=True), floors)
+        theirs, own, floor = (median(run.cpu_us for run in side) for side in sides)
+        yield Row(f"CPU a request, {name} (µs)", theirs, floor, own, "floor", 1.8 if disk else 1.4)
+    theirs, own, floor = (median(run.rate for run in side) for side in sides)
+    yield Row(f"Requests a second, {name}", theirs, floor, own, "Azurite", 50)
 
 
 def startup() -> Iterator[Row]:
