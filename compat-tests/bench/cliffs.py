@@ -39,7 +39,7 @@ def variations() -> Iterator[list[str]]:
     with running(FLOOR) as server:
         yield cells("The floor, for the machine's own pauses", server.load("put"))
     with running(LINARITE) as server:
-        yield cells("Put/get/delete, as in the rows below", server.load("cycle"))
+        yield cells("Put/get/delete", server.load("cycle"))
         yield cells("64 KiB messages", server.load("cycle", size=65_536))
         yield cells("10,000 queues", server.load("cycle", queues=10_000))
         server.fill(200_000)
