@@ -23,6 +23,7 @@ jobs:
       - run: .ci/run
         env:
           CHROMIUM: google-chrome
+          FIREFOX: firefox
 
   # Apart from the tests, since a new advisory fails it with no change of ours.
   advisories:

@@ -1,5 +1,4 @@
 import { deepEqual, equal, match } from "node:assert/strict";
-import { readFile } from "node:fs/promises";
 import { eventually, inspect, shows, signedLines } from "./harness.js";
 
 inspect("the log shows containers and blobs as text, apart from queues", async (it) => {
@@ -16,7 +15,7 @@ inspect("the log shows containers and blobs as text, apart from queues", async (
   await shows(detail.locator("dt"), ["Service", "Container", "Blob", "Time", "Took"]);
   const values = await detail.locator("dd").allTextContents();
   deepEqual(values.slice(0, 3), ["Blob", "orders", name]);
-  equal(await page.locator(".facts a, main img").count(), 0);
+  equal(await page.locator("main img").count(), 0);
 
   await page.getByLabel("Filter requests").fill("blob orders");
   await shows(links, ["PutBlob", "CreateContainer"]);
@@ -98,34 +97,106 @@ inspect("a reset and an import warn that blobs go, and an export keeps them", as
   const warning = page.getByRole("dialog").getByText("containers");
   await control("PUT", "state", { containers: [{ name: "files", blobs: [{ name: "a.txt" }] }] });
   await open("controls");
-  const [download] = await Promise.all([page.waitForEvent("download"), click("Export")]);
+  const saved = await it.download("Export", `${it.account}.json`);
   await click("Reset");
   await warning.waitFor();
   await confirm("Reset account");
   equal(await blobCall("GET", "files/a.txt"), 404);
 
-  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), click("Import")]);
-  const buffer = await readFile(await download.path());
-  await chooser.setFiles({ name: "saved.json", mimeType: "application/json", buffer });
+  await it.pick("Import", await it.file("saved.json", saved));
   await warning.waitFor();
   await confirm("Replace data");
   equal(await blobCall("GET", "files/a.txt"), 200);
 });
 
-inspect("each connection string on the page names three local endpoints", async (it) => {
-  const { page, open, click, orders, account } = it;
-  const check = async (locator) => {
-    const text = await locator.textContent();
-    for (const service of ["Blob", "Queue", "Table"]) {
-      match(text, new RegExp(`${service}Endpoint=http://127\\.0\\.0\\.1:\\d+/${account};`));
-    }
-  };
-  await open("queues");
-  await check(page.locator(".welcome pre").first());
-  for (const language of ["Python", "JavaScript", "C#", "Azure CLI", "Shell"]) {
-    await click(language);
-    await check(page.locator("pre.unwrapped"));
+inspect("a container is created, and a blob uploaded, downloaded and deleted", async (it) => {
+  const { page, open, click, follow, confirm, file, blobCall, links, detail } = it;
+  const bytes = Buffer.from(Array.from({ length: 300_000 }, (_, index) => index % 251));
+  async function upload(content) {
+    await click("Upload");
+    await page.locator("[type=file]").setInputFiles(await file("a b#1.bin", content));
   }
-  await orders.create();
-  await check(page.locator(".connection code"));
+  await open("blobs");
+  await click("New container");
+  await page.getByLabel("Name").fill("files");
+  await confirm("Create");
+  await upload("first");
+  await confirm("Upload");
+  await shows(detail.locator("pre"), ["first"]);
+
+  await upload(bytes);
+  await page.getByRole("dialog").getByRole("button", { name: "Upload" }).click();
+  await shows(page.getByRole("alert"), ["There is a blob a b#1.bin already"]);
+  await page.getByLabel("Replace a blob").check();
+  await confirm("Upload");
+  await detail.getByText("0000  00 01 02 03").waitFor();
+  equal(await blobCall("GET", "files/a%20b%231.bin"), 200);
+  deepEqual(await it.download("Download", "a b#1.bin"), bytes);
+
+  await click("Delete");
+  await confirm("Delete blob");
+  await page.getByText("This container is empty").waitFor();
+  await open("blobs");
+  await follow("files");
+  await click("Delete container");
+  await confirm("Delete container");
+  await page.getByText("No containers yet").waitFor();
+  await shows(links, []);
+});
+
+inspect("blobs come by folder and page, with their leases", async (it) => {
+  const { page, open, click, follow, confirm, control, links } = it;
+  const lease = { id: "5b1f8f0e-6a57-4c0b-9d53-0c8f6f1f2a77", seconds: -1 };
+  const names = Array.from({ length: 130 }, (_, index) => `${100 + index}.txt`);
+  const blobs = [{ name: "..", lease }, ...names.map((name) => ({ name: `2026/12/${name}` }))];
+  await control("PUT", "state", { containers: [{ name: "files", lease, blobs }] });
+  await open("blobs");
+  await page.getByRole("row", { name: "files Leased without end 131" }).waitFor();
+  for (const step of ["files", "2026/", "12/"]) await links.filter({ hasText: step }).click();
+  await shows(links, names.slice(0, 100));
+  await follow("Next");
+  await shows(links, names.slice(100));
+  await follow("Previous");
+  await page.getByLabel("Names that start with").fill("2026/12/22");
+  await shows(links, names.slice(120));
+
+  await follow("files/");
+  await page.getByRole("row", { name: ".. Leased without end" }).click();
+  await click("Delete");
+  await page.getByText("its holder loses it").waitFor();
+  await confirm("Delete blob");
+  await shows(links, ["2026/"]);
+});
+
+inspect("an image is shown, and no blob runs as a page", async (it) => {
+  const { page, open, follow, control, url, account, detail } = it;
+  const script = '<script>console.error("ran")</script>';
+  const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="7" height="5" onload="console.error('ran')">${script}</svg>`;
+  const blobs = [
+    { name: "dot.gif", base64: "R0lGODlhAQABAIAAAAAAAP///ywAAAAAAQABAAACAkQBADs=" },
+    { name: "logo.svg", text: svg, contentType: "image/svg+xml" },
+    { name: "page.html", text: script, contentType: "text/html" },
+    { name: "long.txt", text: "x".repeat(300_000) },
+  ];
+  await control("PUT", "state", { containers: [{ name: "files", blobs }] });
+  await open("blobs/files");
+  for (const [name, width] of [
+    ["dot.gif", 1],
+    ["logo.svg", 7],
+  ]) {
+    await follow(name);
+    const image = detail.getByRole("img", { name });
+    await eventually(async () => equal(await image.evaluate((node) => node.naturalWidth), width));
+    match(await image.getAttribute("src"), /^data:/);
+  }
+  await follow("page.html");
+  await shows(detail.locator("pre"), [script]);
+  equal(await page.locator("main script, iframe, object, embed").count(), 0);
+  const { headers } = await fetch(
+    `${url}v1/accounts/${account}/containers/files/content?name=page.html`,
+  );
+  equal(headers.get("content-type"), "application/octet-stream");
+  equal(headers.get("content-disposition"), "attachment");
+  await follow("long.txt");
+  await shows(detail.locator(".code footer"), ["Only the first 256 KiB of the text are shown."]);
 });

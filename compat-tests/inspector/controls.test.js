@@ -1,5 +1,4 @@
-import { deepEqual, equal, rejects } from "node:assert/strict";
-import { readFile } from "node:fs/promises";
+import { deepEqual, equal, match, rejects } from "node:assert/strict";
 import { inspect, peek, shows } from "./harness.js";
 
 inspect("advancing the clock ends a delay and raises a banner", async (it) => {
@@ -90,21 +89,109 @@ inspect("a rule that is used up raises no banner", async (it) => {
 });
 
 inspect("an export brings back what a reset removed", async (it) => {
-  const { page, seed, open, click, confirm, control, orders, banners, account } = it;
+  const { seed, open, click, confirm, control, orders, banners } = it;
   await seed({ orders: ["saved"] });
   await control("POST", "clock", { advance: "5m" });
   await open("controls");
-  const [download] = await Promise.all([page.waitForEvent("download"), click("Export")]);
-  equal(download.suggestedFilename(), `${account}.json`);
+  const saved = await it.download("Export", `${it.account}.json`);
 
   await click("Reset");
   await confirm("Reset account");
   await shows(banners, []);
   equal(await orders.exists(), false);
 
-  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), click("Import")]);
-  const buffer = await readFile(await download.path());
-  await chooser.setFiles({ name: "saved.json", mimeType: "application/json", buffer });
+  await it.pick("Import", await it.file("saved.json", saved));
   await confirm("Replace data");
   deepEqual(await peek(orders), ["saved"]);
+});
+
+inspect("a clock button can be pressed twice, and nothing moves", async (it) => {
+  const { page, open, banners } = it;
+  await open("controls");
+  const button = page.getByRole("button", { name: "+1h" });
+  const place = await button.boundingBox();
+  await button.dblclick({ delay: 100 });
+  await shows(banners, ["The clock is 2h ahead."]);
+  deepEqual(await button.boundingBox(), place);
+});
+
+inspect("a duration is said in words before it acts", async (it) => {
+  const { page, open, click, control, banners } = it;
+  await open("controls");
+  for (const [typed, understood] of [
+    ["1.5 hours", "Moves the clock ahead by 1 hour 30 minutes"],
+    ["90", "90 needs a unit: s, m, h or d"],
+    ["2h 30", "Write a duration such as 90s, 2h 30m or 7d"],
+    ["-5m", "Write a duration such as 90s, 2h 30m or 7d"],
+    ["99999d", "A duration can be 100 years at most"],
+    ["1 month", "Write a duration such as 90s, 2h 30m or 7d"],
+  ]) {
+    await page.getByLabel("Advance by").fill(typed);
+    await shows(page.locator(".understood"), [understood]);
+  }
+  await click("Advance");
+  await shows(page.locator(".toast"), ["Write a duration such as 90s, 2h 30m or 7d"]);
+  await page.getByLabel("Advance by").fill("1M");
+  await shows(page.locator(".understood"), ["Moves the clock ahead by 1 minute"]);
+  await page.keyboard.press("Enter");
+  await shows(banners, ["The clock is 1m ahead."]);
+  equal((await control("GET", "clock")).offsetSeconds, 60);
+});
+
+inspect("a double click removes one rule", async ({ page, open, control }) => {
+  for (const queue of ["one", "two", "three"])
+    await control("POST", "faults", { effect: "error", queue });
+  await open("controls");
+  // Slow enough for the next rule's button to come under the pointer.
+  await page.getByRole("button", { name: "Remove rule 1" }).dblclick({ delay: 120 });
+  await shows(page.locator(".rule .tag"), ["2", "3"]);
+  equal((await control("GET", "faults")).faults.length, 2);
+  await shows(page.locator(".toast.failed"), []);
+});
+
+inspect("an import says what comes and what goes", async (it) => {
+  const { page, open, confirm, control, pick, file, orders } = it;
+  const cors = (allowedOrigins) => ({ cors: [{ allowedOrigins, allowedMethods: "GET" }] });
+  const [comes, goes] = [0, 1].map((side) => page.locator(".changes").nth(side).locator("li"));
+  await control("PUT", "state", {
+    queues: [{ name: "orders", messages: ["a", "b"] }],
+    containers: [{ name: "files", blobs: [{ name: "a" }] }],
+    properties: cors("http://old"),
+  });
+  const held = [
+    "1 queue with 2 messages: orders",
+    "1 container with 1 blob: files",
+    "The Queue CORS rule for http://old (GET)",
+  ];
+  await open("controls");
+  await pick("Import", await file("empty.json", "{}"));
+  await shows(comes, ["Nothing: the file holds no queue or container"]);
+  await shows(goes, held);
+  await confirm("Cancel");
+  deepEqual(await peek(orders), ["a", "b"]);
+
+  const state = { queues: [{ name: "mail", messages: ["c"] }], properties: cors("http://new") };
+  await pick(
+    "Import",
+    await file("other.json", Buffer.from(`\uFEFF${JSON.stringify(state)}`, "utf16le")),
+  );
+  await shows(comes, ["1 queue with 1 message: mail", "The Queue CORS rule for http://new (GET)"]);
+  await shows(goes, held);
+  await confirm("Replace data");
+  equal(await orders.exists(), false);
+});
+
+inspect("a refused import file is read afresh once it is corrected", async (it) => {
+  const { page, open, confirm, pick, file, allow, orders } = it;
+  allow(/status of 400/);
+  await open("controls");
+  await pick("Import", await file("seed.json", '{"queues": [{"name": "Orders"}]}'));
+  match(await page.getByRole("alert").textContent(), /^queues\[0\]\.name: .*line 1/);
+  const corrected = '{"queues": [{"name": "orders", "messages": ["seen"]}]}';
+  await pick("Choose again", await file("seed.json", corrected));
+  await page.getByText("1 queue with 1 message: orders").waitFor();
+  // What is imported is what the question was about.
+  await file("seed.json", "{}");
+  await confirm("Replace data");
+  deepEqual(await peek(orders), ["seen"]);
 });

@@ -23,7 +23,11 @@ inspect("a refused message keeps its form, and takes a delay and a lifetime", as
   await open("queues/orders");
   await click("Send message");
   await page.getByRole("dialog").getByLabel("Text").fill("later");
-  await page.getByLabel("Delay").fill("2h");
+  await page.getByLabel("Delay").fill("2");
+  await click("Send");
+  await shows(page.getByRole("alert"), ["Delay: 2 needs a unit: s, m, h or d"]);
+  await page.getByLabel("Delay").fill("2H");
+  await page.getByText("Hidden for 2 hours").waitFor();
   await page.getByLabel("Lifetime").fill("1h");
   await click("Send");
   await shows(page.getByRole("alert"), ["Lifetime (1h) must be longer than delay (2h)"]);
@@ -57,7 +61,7 @@ inspect("a hidden message is made visible, copied and deleted", async (it) => {
   await open("queues/orders");
   await follow("hidden");
   await click("Make visible now");
-  await shows(detail.getByRole("heading"), ["Ready"]);
+  await shows(detail.locator("h2"), ["Ready"]);
   await click("Send a copy");
   await confirm("Send");
   deepEqual(await peek(orders), [base64("hidden"), base64("hidden")]);
@@ -85,20 +89,45 @@ inspect("search finds text, decoded base64 and ids beyond the first page", async
   await page.getByText("No message matches").waitFor();
 });
 
-inspect("pages cover every message", async ({ seed, open, follow, links }) => {
-  const texts = numbered(120);
+inspect("pages say where they are among how many", async (it) => {
+  const { page, seed, open, follow, links } = it;
+  const [texts, position] = [numbered(5000), page.locator(".foot > span")];
   await seed({ orders: texts });
   await open("queues/orders");
-  await shows(links, texts.slice(0, 50));
-  for (const [link, start] of [
-    ["Next", 50],
-    ["Next", 100],
-    ["Previous", 50],
-    ["First", 0],
+  for (const [link, start, range] of [
+    ["Next", 50, "51–100"],
+    ["Last", 4950, "4,951–5,000"],
+    ["Previous", 4900, "4,901–4,950"],
+    ["First", 0, "1–50"],
   ]) {
     await follow(link);
+    await page.reload();
     await shows(links, texts.slice(start, start + 50));
+    await shows(position, [`${range} of 5,000 messages, in delivery order`]);
   }
+  await page.getByLabel("Search text or id").fill("message 12");
+  await shows(position, ["1–50 of 111 found"]);
+  await follow("Last");
+  await shows(position, ["101–111 of 111 found"]);
+});
+
+inspect("a double click deletes or moves one message, with no error", async (it) => {
+  const { page, seed, open, follow, orders, links } = it;
+  const twice = (name) => page.getByRole("button", { name, exact: true }).dblclick({ delay: 60 });
+  const requests = [];
+  page.on("request", (request) => request.method() === "GET" || requests.push(request.method()));
+  await seed({ orders: [], "orders-poison": ["first", "second", "third"] });
+  await open("queues/orders-poison");
+  await follow("first");
+  await twice("Move back");
+  await shows(links, ["second", "third"]);
+  await follow("second");
+  await twice("Delete");
+  await shows(page.locator("dialog h2"), ["Delete this message?"]);
+  await twice("Delete message");
+  await shows(links, ["third"]);
+  deepEqual(requests, ["POST", "DELETE"]);
+  deepEqual(await peek(orders), ["first"]);
 });
 
 inspect("JSON is laid out without changing a value, and base64 is decoded", async (it) => {

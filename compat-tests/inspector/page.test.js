@@ -6,6 +6,7 @@ import { eventually, hasFocus, inspect, numbered, shows, startServer } from "./h
 
 inspect("deep links and the back button work", async (it) => {
   const { page, seed, open, follow, links, detail } = it;
+  const back = () => page.evaluate(() => history.back());
   await seed({ orders: ["one", "other", { text: "two", delay: "1h" }] });
   await open("queues");
   await follow("orders");
@@ -17,12 +18,12 @@ inspect("deep links and the back button work", async (it) => {
   await shows(detail.locator("pre"), ["one"]);
   equal(await page.getByLabel("Search text or id").inputValue(), "one");
 
-  await page.goBack();
+  await back();
   await detail.waitFor({ state: "detached" });
-  await page.goBack();
+  await back();
   await shows(links, ["one", "other", "two"]);
   equal(await page.getByLabel("Search text or id").inputValue(), "");
-  await page.goBack();
+  await back();
   await shows(links, ["orders"]);
 });
 
@@ -93,42 +94,22 @@ inspect("the keyboard searches, walks the list, and opens and closes a message",
   await hasFocus(links.last());
 });
 
-inspect("no view overflows a narrow window", async (it) => {
-  const { page, seed, open, orders, links, detail } = it;
-  const long = "q".repeat(56);
-  await seed({ orders: [], [long]: ["x".repeat(5000)], [`${long}-poison`]: ["x"] });
-  await orders.sendMessage("logged");
-  await page.setViewportSize({ width: 360, height: 740 });
-  const overflowing = () =>
-    page
-      .locator("html, .view, .scroll, .detail-body")
-      .evaluateAll((all) =>
-        all.filter((n) => n.scrollWidth > n.clientWidth).map((n) => n.className),
-      );
-  for (const [place, sign] of [
-    ["queues", "New queue"],
-    ["requests", "PutMessage"],
-    ["controls", "Add rule"],
-    [`queues/${long}`, "xxxx"],
-  ]) {
-    await open(place);
-    await page.getByText(sign).waitFor();
-    deepEqual(await overflowing(), [], place);
-  }
-  await links.click();
-  await detail.locator("pre").waitFor();
-  deepEqual(await overflowing(), []);
-});
-
 inspect("the theme follows the system until the user picks the other", async (it) => {
   const { page, open, click } = it;
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   await open("queues");
   const light = await background();
-  await page.emulateMedia({ colorScheme: "dark" });
-  notEqual(await background(), light);
   await click("Switch between light and dark");
   await page.reload();
+  const dark = await background();
+  notEqual(dark, light);
+  await click("Switch between light and dark");
+  equal(await background(), light);
+  // Firefox has no command for this yet.
+  if (it.browserName === "firefox") return;
+  await page.emulateMedia({ colorScheme: "dark" });
+  equal(await background(), dark);
+  await click("Switch between light and dark");
   equal(await background(), light);
 });
 
@@ -164,6 +145,11 @@ inspect("the control token is asked for once", async ({ t, page, allow, click, l
   const server = await startServer("--queue", "private", "--control-token", token);
   t.after(server.stop);
   await page.goto(server.url);
+  await page.getByLabel("Control token").fill("pässword€");
+  await click("Unlock");
+  await shows(page.getByRole("alert"), [
+    "A token has only unaccented letters, digits and signs, and this one has “ä”.",
+  ]);
   await page.getByLabel("Control token").fill("wrong");
   await click("Unlock");
   await shows(page.getByRole("alert"), ["The server did not accept that token."]);
@@ -175,7 +161,7 @@ inspect("the control token is asked for once", async ({ t, page, allow, click, l
 });
 
 inspect("the policy lets no string become markup or script", async ({ page, open, allow }) => {
-  allow(/TrustedHTML/);
+  allow(/TrustedHTML|require-trusted-types-for/);
   const policy = (await open("queues")).headers()["content-security-policy"];
   match(policy, /^default-src 'none'; script-src 'self';/);
   const outcome = await page.evaluate(() => {
@@ -186,4 +172,36 @@ inspect("the policy lets no string become markup or script", async ({ page, open
     }
   });
   equal(outcome, "TypeError");
+});
+
+inspect("each list is one stop for Tab, and the arrow keys go through it", async (it) => {
+  const { page, seed, open, links } = it;
+  const names = Array.from({ length: 300 }, (_, index) => `queue-${100 + index}`);
+  await seed(Object.fromEntries(names.map((name) => [name, []])));
+  await open("queues");
+  await links.first().waitFor();
+  await page.getByRole("link", { name: "Linarite" }).focus();
+  const stops = [];
+  while (stops.at(-1) !== "Code" && stops.length < 30) {
+    await page.keyboard.press("Tab");
+    stops.push(await page.evaluate(() => document.activeElement.textContent));
+  }
+  deepEqual(
+    stops.filter((text) => /^queue-/.test(text)),
+    ["queue-1000", "queue-100"],
+  );
+  ok(stops.length < 22, `${stops}`);
+
+  const focused = page.locator(":focus");
+  await links.first().focus();
+  for (let step = 0; step < 40; step++) await page.keyboard.press("ArrowDown");
+  await shows(focused, ["queue-140"]);
+  await page.keyboard.press("End");
+  await shows(focused, ["queue-399"]);
+  await page.keyboard.press("Shift+Tab");
+  await shows(focused, ["Trouble"]);
+  await page.locator(".queue-links a").first().focus();
+  await page.keyboard.press("ArrowDown");
+  await page.keyboard.press("Enter");
+  await shows(page.locator("h1"), ["queue-101"]);
 });

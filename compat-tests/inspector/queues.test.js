@@ -1,7 +1,5 @@
-import { deepEqual, equal, match, ok } from "node:assert/strict";
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
-import { eventually, inspect, peek, shows } from "./harness.js";
+import { deepEqual, equal, match } from "node:assert/strict";
+import { inspect, peek, shows } from "./harness.js";
 
 inspect("the root leads to the default account, and the switcher to others", async (it) => {
   const { page, url, account, seed, links } = it;
@@ -13,44 +11,73 @@ inspect("the root leads to the default account, and the switcher to others", asy
   await shows(links, ["orders"]);
 });
 
-inspect("the empty state's connection string and snippet work", async (it) => {
-  const { page, open, click, connectionString, links, orders } = it;
-  const copy = async (what) => {
-    await click(`Copy ${what}`);
-    await page.getByText(`Copied ${what}`).waitFor();
-    return page.evaluate(() => navigator.clipboard.readText());
-  };
-  await open("queues");
-  equal(await copy("the connection string"), connectionString);
-  await click("JavaScript");
-  const args = ["--input-type=module", "--eval", await copy("the code")];
-  await promisify(execFile)(process.execPath, args, { cwd: import.meta.dirname });
-  await shows(links, ["orders"]);
-  deepEqual(await peek(orders), ["Hello, Linarite"]);
-});
-
-inspect("counts and rates follow the traffic", async ({ page, seed, open, orders }) => {
-  const numbers = page.locator("td.number");
+inspect("counts follow the traffic", async ({ page, seed, open, orders }) => {
+  const counts = page.locator("td.ready, td.hidden-count");
   await seed({ orders: ["a", "b", "c", { text: "d", delay: "1h" }] });
   await open("queues");
-  await shows(numbers, ["3", "1", "0", "0", "0"]);
+  await shows(counts, ["3", "1", "0"]);
   await orders.receiveMessages({ numberOfMessages: 2, visibilityTimeout: 3600 });
-  await shows(numbers, ["1", "1", "2", "0", "0"]);
-  await eventually(async () => {
-    await orders.sendMessage("e");
-    ok(Number(await numbers.nth(3).textContent()) > 0);
-  });
+  await shows(counts, ["1", "1", "2"]);
 });
 
-inspect("a poison queue follows its source and is called out", async (it) => {
+inspect("by name, a poison queue follows its source", async (it) => {
   const { page, seed, open, links } = it;
   await seed({ orders: [], "orders-eu": [], "orders-poison": ["a", "b"], "mail-poison": [] });
-  await open("queues");
+  await open("queues?sort=name");
   await shows(links, ["mail-poison", "orders", "orders-poison", "orders-eu"]);
-  await shows(page.locator(".notice strong"), ["2 messages from orders failed"]);
   match(await page.title(), /^\(2 poison\)/);
   await page.getByLabel("Filter queues").fill("EU");
   await shows(links, ["orders-eu"]);
+});
+
+inspect("Enter opens the queue that the filter names, however fast it comes", async (it) => {
+  const { page, seed, open, links } = it;
+  await seed({ audit: [], "mail-poison": ["x"], mail: [], orders: [] });
+  for (const [keys, expected] of [
+    [[..."ord", "Enter"], "orders"],
+    [[..."mail", "Enter"], "mail"],
+    [[..."ders", "ArrowDown", "Enter"], "orders"],
+  ]) {
+    await open("queues");
+    await links.nth(3).waitFor();
+    await page.getByLabel("Filter queues").focus();
+    for (const key of keys) await page.keyboard.press(key);
+    await shows(page.locator("h1"), [expected]);
+  }
+});
+
+inspect("Clear and Delete count the messages that arrive while they ask", async (it) => {
+  const { page, seed, open, click, confirm, orders } = it;
+  await seed({ orders: ["first"] });
+  await open("queues/orders");
+  for (const [button, amount] of [
+    ["Clear", 2],
+    ["Delete queue", 3],
+  ]) {
+    await click(button);
+    await orders.sendMessage("meanwhile");
+    await page.getByRole("dialog").getByText(`${amount} messages`).waitFor();
+    await confirm("Cancel");
+  }
+});
+
+inspect("the longest names are shown whole, on a desktop and on a phone", async (it) => {
+  const { page, seed, open, links } = it;
+  const names = ["a", "b"].map(
+    (letter) =>
+      `${"orders-europe-".repeat(5).slice(0, 31)}${letter}${"warehouse-".repeat(4).slice(0, 31)}`,
+  );
+  await seed(Object.fromEntries(names.map((name) => [name, []])));
+  await open("queues");
+  await shows(links, names);
+  for (const width of [1400, 1150, 960, 780, 540, 360]) {
+    await page.setViewportSize({ width, height: 800 });
+    const isCut = (node) =>
+      node.scrollHeight > node.clientHeight || node.scrollWidth > node.clientWidth;
+    for (const box of await page.locator(".long-name, .queue-links .name").all()) {
+      equal(await box.evaluate(isCut), false, `${width}`);
+    }
+  }
 });
 
 inspect("a queue is created, cleared and deleted, each loss confirmed", async (it) => {

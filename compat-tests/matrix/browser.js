@@ -4,7 +4,7 @@ import { deepEqual, equal, rejects } from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { QueueSASPermissions } from "@azure/storage-queue";
-import { launchChromium } from "../chromium.js";
+import { launchChromium } from "../browsers.js";
 import { newQueue, service, texts } from "./queues.js";
 import { report } from "./report.js";
 import { inHours } from "./support.js";

@@ -2,25 +2,27 @@
 // the address may change while a dialog is open.
 
 import { call } from "./api.js";
-import { decodeBase64, encodeBase64 } from "./decode.js";
-import { ask, attempt } from "./dialog.js";
+import { ask, once } from "./dialog.js";
 import { h } from "./dom.js";
 import { plural } from "./format.js";
-import { depth } from "./queue.js";
-import { at, here, queuePath, refresh, replace, route } from "./store.js";
-import { field, input } from "./widgets.js";
+import { at, here, queueNamed, queuePath, refresh, replace, route } from "./store.js";
+import { nameField } from "./widgets.js";
 
-/** @import { Message, Queue } from "./api.js" */
+/** @import { Message } from "./api.js" */
 
-const NAME_RULE = "3 to 63 lower-case letters and digits, with single hyphens between them";
+/**
+ * As of now, for a question that stays open while messages come and go.
+ * @param {string} queue
+ */
+function contents(queue) {
+  return plural(queueNamed(queue)?.depth ?? 0, "message");
+}
 
 export function createQueue() {
   const { account } = route;
-  const pattern = "(?=.{3,63}$)[a-z0-9]+(-[a-z0-9]+)*";
   ask({
     title: "New queue",
-    body: () =>
-      field("Name", input("name", { required: true, pattern, title: NAME_RULE }), NAME_RULE),
+    body: nameField,
     verb: "Create",
     async action({ name }) {
       const { status } = await call("PUT", `${account}/queues/${name}`);
@@ -31,68 +33,34 @@ export function createQueue() {
   });
 }
 
-/** @param {Queue} queue */
+/** @param {string} queue */
 export function clearQueue(queue) {
-  const path = queuePath(queue.name);
+  const path = queuePath(queue);
   ask({
-    title: `Clear ${queue.name}?`,
+    title: `Clear ${queue}?`,
     body: () =>
-      h(
-        "p",
-        `This deletes every message, hidden ones too. It holds ${plural(depth(queue), "message")} now.`,
-      ),
+      h("p", `This deletes every message, hidden ones too. It holds ${contents(queue)} now.`),
     verb: "Clear queue",
     destroys: true,
     async action() {
       await call("DELETE", `${path}/messages`);
-      return `Cleared ${queue.name}`;
+      return `Cleared ${queue}`;
     },
   });
 }
 
-/** @param {Queue} queue */
+/** @param {string} queue */
 export function deleteQueue(queue) {
-  const [path, list] = [queuePath(queue.name), at({})];
+  const [path, list] = [queuePath(queue), at({})];
   ask({
-    title: `Delete ${queue.name}?`,
-    body: () => h("p", `This deletes the queue and its ${plural(depth(queue), "message")}.`),
+    title: `Delete ${queue}?`,
+    body: () => h("p", `This deletes the queue and its ${contents(queue)}.`),
     verb: "Delete queue",
     destroys: true,
     async action() {
       await call("DELETE", path);
       replace(list);
-      return `Deleted ${queue.name}`;
-    },
-  });
-}
-
-/** @param {Message} [original] A message to start from. */
-export function sendMessage(original) {
-  const [path, queue] = [queuePath(), route.queue];
-  const decoded = original && decodeBase64(original.text);
-  const text = { name: "text", rows: 9, spellcheck: "false", value: decoded ?? original?.text };
-  const base64 = { name: "base64", type: "checkbox", checked: decoded !== undefined };
-  ask({
-    title: `Send to ${queue}`,
-    body: () => [
-      field("Text", h("textarea", text)),
-      h("label.check", h("input", base64), "Encode as base64, as Azure Functions expects"),
-      h(
-        "div.pair",
-        field("Delay", input("delay", { placeholder: "0s" }), "Such as 30s or 5m"),
-        field("Lifetime", input("ttl", { placeholder: "7d" }), "Such as 1h, or never"),
-      ),
-    ],
-    verb: "Send",
-    async action({ text = "", base64, delay, ttl }) {
-      await call("POST", `${path}/messages`, {
-        text: base64 ? encodeBase64(text) : text,
-        delay: delay?.trim() || undefined,
-        ttl: ttl?.trim() || undefined,
-      }).catch((error) => {
-        throw new Error(error.message.replace(/^ttl\b/, "lifetime"));
-      });
-      return `Sent to ${queue}`;
+      return `Deleted ${queue}`;
     },
   });
 }
@@ -115,7 +83,7 @@ export function deleteMessage({ id }) {
 
 /** @param {Message} message */
 export function releaseMessage({ id }) {
-  attempt(async () => {
+  once(id, async () => {
     await call("POST", `${queuePath()}/messages/${id}/release`);
     return "The message is visible";
   });
@@ -126,22 +94,24 @@ export function releaseMessage({ id }) {
  * @param {Message} message
  */
 export function redriveMessage(source, { id }) {
-  attempt(async () => {
+  const [address, list] = [here({}), here({ open: "" })];
+  once(id, async () => {
     await call("POST", `${queuePath(source)}/redrive`, { id });
-    if (route.open === id) replace(here({ open: "" }));
+    if (here({}) === address) replace(list);
     return `Moved the message to ${source}`;
   });
 }
 
-/**
- * @param {string} source
- * @param {Queue} poison
- */
-export function redriveAll(source, poison) {
+/** @param {string} source */
+export function redriveAll(source) {
   const path = queuePath(source);
   ask({
-    title: `Move ${plural(depth(poison), "message")} back?`,
-    body: () => h("p", `Each goes to ${source} as a new message, with a dequeue count of 0.`),
+    title: "Move all back?",
+    body: () =>
+      h(
+        "p",
+        `This moves ${contents(`${source}-poison`)} to ${source}, each as a new message with a dequeue count of 0.`,
+      ),
     verb: "Move back",
     async action() {
       /** @type {{moved: number}} */

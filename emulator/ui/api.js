@@ -3,13 +3,17 @@
 /** @typedef {{name: string, connectionString: string, configured: boolean}} Account */
 /** @typedef {"queue" | "blob"} Service */
 /** @typedef {"ready" | "delayed" | "leased"} State */
+/** @typedef {{services: Service[], certificate: string | null}} Server */
 /**
  * @typedef {Record<State, number> & {
  *   name: string,
- *   arrivals: number,
+ *   rateIn: number,
+ *   rateOut: number,
+ *   oldestReadyTime: string | null,
  *   metadata: Record<string, string>,
  * }} Queue
  */
+/** @typedef {Record<"depth" | "arrived" | "left", number[]>} Trend A value for each second. */
 /**
  * @typedef {object} Message
  * @property {string} id
@@ -19,6 +23,42 @@
  * @property {string} insertionTime
  * @property {string | null} expirationTime
  * @property {string} nextVisibleTime
+ * @property {{id: string, attempts: number, reason: string}} [poison]
+ */
+/**
+ * @typedef {object} Step An event in a message's history.
+ * @property {string} type
+ * @property {string} time
+ * @property {number} attempt
+ * @property {string | null} client
+ * @property {number} [leaseSeconds]
+ */
+/**
+ * @typedef {object} Finding
+ * @property {string} kind
+ * @property {string | null} queue
+ * @property {number} count
+ * @property {string[]} messageIds
+ * @property {string} what
+ * @property {string} cure
+ */
+/** @typedef {{state: string, until: string | null}} Lease */
+/**
+ * @typedef {object} Stored What containers and blobs have in common.
+ * @property {string} name
+ * @property {number} bytes
+ * @property {string} lastModified
+ * @property {Lease} lease
+ * @property {Record<string, string>} metadata
+ */
+/** @typedef {Stored & {blobs: number, publicAccess: string | null}} Container */
+/**
+ * @typedef {Stored & {
+ *   etag: string,
+ *   tags: Record<string, string>,
+ *   contentType?: string,
+ *   contentEncoding?: string,
+ * }} StoredBlob
  */
 /**
  * @typedef {object} Fault
@@ -45,6 +85,7 @@
  * @property {string | null} queue
  * @property {string | null} [container]
  * @property {string | null} [blob]
+ * @property {string} [requestLine] Verb and path, if they name no operation.
  * @property {number | null} status Null if a fault closed the connection.
  * @property {number} durationMicros
  * @property {string | null} errorCode
@@ -88,7 +129,7 @@ export function keepToken(token) {
 
 /**
  * @param {string} method
- * @param {string} path Below `v1/accounts/`.
+ * @param {string} path Below `v1/accounts/`; `../requests` leaves that.
  * @param {object} [body] A file, or a value to send as JSON.
  * @param {AbortSignal} [signal]
  */
@@ -112,9 +153,31 @@ export async function call(method, path, body, signal) {
 /**
  * @template T
  * @param {string} path Below `v1/accounts/`.
- * @param {AbortSignal} signal
+ * @param {AbortSignal} [signal]
  * @returns {Promise<T>}
  */
 export async function get(path, signal) {
   return (await call("GET", path, undefined, signal)).json();
+}
+
+/**
+ * The same, but gives nothing for what does not exist.
+ * @template T
+ * @param {string} path
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<T | undefined>}
+ */
+export function find(path, signal) {
+  return get(path, signal).catch((error) => {
+    if (!hasStatus(error, 404)) throw error;
+  });
+}
+
+/**
+ * A query string of the options that have a value.
+ * @param {Record<string, string | number | boolean>} options
+ */
+export function query(options) {
+  const given = Object.entries(options).filter(([, value]) => value);
+  return `${new URLSearchParams(given.map(([name, value]) => [name, `${value}`]))}`;
 }

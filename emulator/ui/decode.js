@@ -1,57 +1,108 @@
-// Readable forms of a message's text: base64 decoded, JSON laid out, bytes in hex.
+// What a message or blob says behind base64 and gzip, and the way back.
 
-/** Beyond this, indentation would only make a deeply nested message huge. */
-const MAX_INDENT = 32;
-const JSON_TOKEN = /"(?:[^"\\]|\\.)*"|\{\s*\}|\[\s*\]|[{}[\],:]|[^\s{}[\],:]+/g;
-
-/** @param {string} text */
-export function base64Bytes(text) {
-  if (text.length % 4 !== 0 || !/^[A-Za-z\d+/]{2,}={0,2}$/.test(text)) return undefined;
-  return Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
-}
+/** How much of a compressed message or of a blob is shown. The server searches as much. */
+export const MAX_TEXT_BYTES = 256 * 1024;
+export const BOM = "\uFEFF";
 
 /**
- * What the text stands for, if it is base64 of readable text.
- * @param {string} text
+ * @typedef {object} Reading
+ * @property {string} text The most readable form; the text itself if it hides none.
+ * @property {boolean} [base64] Whether that was in base64.
+ * @property {boolean} [gzip] Whether it was compressed as well.
+ * @property {boolean} [isCut] Whether it goes on beyond `MAX_TEXT_BYTES`.
+ * @property {Uint8Array} [bytes] What the base64 holds, if that is no text.
+ * @property {string} [problem] Why it cannot be unpacked.
  */
-export function decodeBase64(text) {
-  const bytes = base64Bytes(text);
-  const decoded = bytes && new TextDecoder().decode(bytes);
-  return decoded && !/\uFFFD|[^\P{Cc}\t\n\r]/u.test(decoded) ? decoded : undefined;
-}
-
-/** @param {string} text */
-export function encodeBase64(text) {
-  return btoa(Array.from(new TextEncoder().encode(text), (b) => String.fromCharCode(b)).join(""));
-}
 
 /**
- * Lays out a JSON object or array as coloured pieces. It moves only white space, since parsing
- * and printing would round long numbers, reorder keys and hide repeated ones.
- * @param {string} text
- * @returns {{kind: string, text: string}[] | undefined}
+ * @param {string} stored
+ * @returns {Promise<Reading>}
  */
-export function layOutJson(text) {
-  try {
-    if (!(JSON.parse(text) instanceof Object)) return undefined;
-  } catch {
-    return undefined;
+export async function readMessage(stored) {
+  const bytes = base64Bytes(stored);
+  if (!bytes) return { text: stored };
+  if (!isGzip(bytes)) {
+    const text = textOf(bytes);
+    // Unpadded and short, much that was never encoded decodes to some letters and signs.
+    const isSure = stored.length >= 16 || stored.endsWith("=");
+    const isPlain = text && (isSure || /^[\w .-]+$|^[[{"][ -~]*[\]}"]$/.test(text));
+    return isPlain ? { text, base64: true } : { text: stored, bytes };
   }
-  let level = 0;
-  const newLine = () => `\n${"  ".repeat(Math.min(level, MAX_INDENT))}`;
-  return (text.match(JSON_TOKEN) ?? []).map((token, index, tokens) => {
-    if (token.startsWith('"')) {
-      return { kind: tokens[index + 1] === ":" ? "key" : "string", text: token };
-    }
-    if (/^[\w-]/.test(token)) return { kind: "literal", text: token };
-    if (token === "}" || token === "]") {
-      level -= 1;
-      return { kind: "", text: newLine() + token };
-    }
-    if (token === "{" || token === "[") level += 1;
-    else if (token !== ",") return { kind: "", text: token.replace(/\s/g, "").replace(":", ": ") };
-    return { kind: "", text: token + newLine() };
-  });
+  try {
+    const { bytes: unpacked, isCut } = await gunzip(bytes);
+    const text = textOf(unpacked, isCut);
+    return text ? { text, base64: true, gzip: true, isCut } : { text: stored, bytes };
+  } catch {
+    return { text: stored, bytes, problem: "It starts as gzip does, but is damaged or cut short." };
+  }
+}
+
+/**
+ * @param {string} text
+ * @param {{base64?: boolean, gzip?: boolean}} encoding
+ */
+export async function encode(text, { base64, gzip }) {
+  if (!base64 && !gzip) return text;
+  const plain = new Blob([text]).stream();
+  const stream = gzip ? plain.pipeThrough(new CompressionStream("gzip")) : plain;
+  return toBase64(new Uint8Array(await new Response(stream).arrayBuffer()));
+}
+
+/** @param {Uint8Array} bytes */
+function toBase64(bytes) {
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+/** @param {string} text */
+function base64Bytes(text) {
+  // Some encoders break their output into lines, or end it with one.
+  const joined = /^([\w+/]{60,}\r?\n)*[\w+/=]*(\r?\n)?$/.test(text)
+    ? text.replace(/\s/g, "")
+    : text;
+  const isWordOrNumber = /^([A-Za-z][a-z]+)?\d*$/.test(joined);
+  if (isWordOrNumber || joined.length % 4 || !/^[A-Za-z\d+/]{2,}={0,2}$/.test(joined)) return;
+  return Uint8Array.from(atob(joined), (character) => character.charCodeAt(0));
+}
+
+/**
+ * The bytes as UTF-8 with any byte order mark kept, if they are readable text.
+ * @param {Uint8Array} bytes
+ * @param {boolean} [isCut] Then the last character may be incomplete.
+ */
+export function textOf(bytes, isCut = false) {
+  const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes, { stream: isCut });
+  return /\uFFFD|[^\P{Cc}\t\n\r]/u.test(text) ? undefined : text;
+}
+
+/** @param {Uint8Array} bytes */
+export function isGzip([first, second, method]) {
+  return first === 0x1f && second === 0x8b && method === 8;
+}
+
+/** @param {Uint8Array<ArrayBuffer>} bytes */
+export function gunzip(bytes) {
+  const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return readUpTo(unpacked, MAX_TEXT_BYTES);
+}
+
+/**
+ * @param {ReadableStream<Uint8Array<ArrayBuffer>>} stream
+ * @param {number} limit
+ */
+export async function readUpTo(stream, limit) {
+  const reader = stream.getReader();
+  const chunks = [];
+  let length = 0;
+  while (length <= limit) {
+    const { value } = await reader.read();
+    if (!value) break;
+    chunks.push(value);
+    length += value.length;
+  }
+  // What lies beyond the limit does not matter, not even if it is damaged.
+  reader.cancel().catch(() => {});
+  const bytes = new Uint8Array(await new Blob(chunks).slice(0, limit).arrayBuffer());
+  return { bytes, isCut: length > limit };
 }
 
 /** @param {Uint8Array} bytes */

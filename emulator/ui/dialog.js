@@ -2,12 +2,28 @@
 
 import { draw, h } from "./dom.js";
 import { capitalised } from "./format.js";
-import { refresh } from "./store.js";
+import { refresh, updates } from "./store.js";
 
 /** @import { Child } from "./dom.js" */
 /** @typedef {Record<string, string>} Values A form's fields by name. */
 
 const TOAST_MS = { done: 3000, failed: 8000 };
+
+/** The actions under way. */
+const running = new Set();
+/** Whether the last click did something that may have put another button under the pointer. */
+let hasActed = false;
+
+/**
+ * Drops the second half of a double click whose first half has acted.
+ * @param {MouseEvent} event
+ */
+export function onClick(event) {
+  hasActed &&= event.detail > 1;
+  if (!hasActed) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
 
 /**
  * @param {string} text
@@ -21,14 +37,30 @@ function toast(text, outcome) {
   setTimeout(() => element.remove(), TOAST_MS[outcome]);
 }
 
-/** @param {() => Promise<string>} action Returns what it did. */
+/**
+ * Does something that may be done again at once.
+ * @param {() => Promise<string>} action Returns what it did.
+ */
 export async function attempt(action) {
   try {
     toast(await action(), "done");
   } catch (error) {
     toast(/** @type {Error} */ (error).message, "failed");
   }
-  refresh();
+  await refresh();
+}
+
+/**
+ * Does something once, however often it is asked for before the page shows the result.
+ * @param {string} name
+ * @param {() => Promise<string>} action Returns what it did.
+ */
+export async function once(name, action) {
+  hasActed = true;
+  if (running.has(name)) return;
+  running.add(name);
+  await attempt(action);
+  running.delete(name);
 }
 
 /**
@@ -43,14 +75,16 @@ export function valuesOf(form) {
  * Opens a form. If its action fails, it stays open with the reason and with what was typed.
  * @param {object} form
  * @param {string} form.title
- * @param {(values: Values) => Child} form.body Drawn again whenever a field changes.
+ * @param {(values: Values) => Child} form.body Drawn again whenever a field or the page changes.
  * @param {string} form.verb
  * @param {boolean} [form.destroys] Whether data is lost; then Enter alone cancels.
- * @param {(values: Values) => Promise<string>} form.action Returns what it did.
+ * @param {(values: Values, form: HTMLFormElement) => Promise<string | undefined>} form.action
+ *   Returns what it did.
  */
 export function ask({ title, body, verb, destroys = false, action }) {
   const dialog = document.body.appendChild(document.createElement("dialog"));
   let [problem, busy] = ["", false];
+  hasActed = true;
 
   function redraw() {
     const form = dialog.querySelector("form");
@@ -60,7 +94,7 @@ export function ask({ title, body, verb, destroys = false, action }) {
       dialog,
       h(
         "form",
-        { onsubmit, onchange: redraw },
+        { onsubmit, oninput: redraw },
         h("h2", title),
         h("div.dialog-body", body(form ? valuesOf(form) : {})),
         problem && h("p.problem", { role: "alert" }, problem),
@@ -73,10 +107,11 @@ export function ask({ title, body, verb, destroys = false, action }) {
   async function onsubmit(event) {
     event.preventDefault();
     if (busy) return;
-    [problem, busy] = ["", true];
+    [problem, busy, hasActed] = ["", true, true];
     redraw();
     try {
-      toast(await action(valuesOf(event.target)), "done");
+      const done = await action(valuesOf(event.target), event.target);
+      if (done) toast(done, "done");
       dialog.close();
     } catch (error) {
       [problem, busy] = [capitalised(/** @type {Error} */ (error).message), false];
@@ -87,10 +122,16 @@ export function ask({ title, body, verb, destroys = false, action }) {
   }
 
   dialog.ariaLabel = title;
-  dialog.onclose = () => dialog.remove();
+  updates.addEventListener("change", redraw);
+  dialog.onclose = () => {
+    updates.removeEventListener("change", redraw);
+    dialog.remove();
+  };
   dialog.onkeydown = ({ key, ctrlKey, metaKey }) => {
     if (key === "Enter" && (ctrlKey || metaKey)) dialog.querySelector("form")?.requestSubmit();
   };
+  redraw();
+  // Once more, now that the fields have their first values.
   redraw();
   dialog.showModal();
 }

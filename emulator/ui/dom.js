@@ -11,12 +11,19 @@
  *   onclick?: (event: MouseEvent) => unknown,
  *   oninput?: (event: Event & {target: HTMLInputElement}) => unknown,
  *   onchange?: (event: Event & {target: HTMLInputElement}) => unknown,
+ *   onkeydown?: (event: KeyboardEvent & {target: HTMLInputElement}) => unknown,
+ *   onscroll?: (event: Event & {target: HTMLElement}) => unknown,
  *   onsubmit?: (event: SubmitEvent & {target: HTMLFormElement}) => unknown,
  *   [attribute: string]: unknown,
  * }} Props
  */
 
 const SVG_TAGS = ["svg", "path"];
+/** Set as properties: an attribute gives only a first value, and the page's policy bans `style`. */
+const PROPERTIES = ["value", "style"];
+/** What has no shape, or reorders its neighbours. The joiners that emoji need are not among it. */
+const INVISIBLE =
+  /((?:[^\P{Cc}\t\n\r]|\r(?!\n)|[\p{Bidi_Control}\u00AD\u200B\u2028\u2029\u2060\uFEFF])+)/u;
 
 export class View {
   /**
@@ -63,6 +70,23 @@ export function draw(root, ...children) {
 }
 
 /**
+ * Puts their numbers in the place of invisible characters.
+ * @param {Part} part
+ * @returns {Part | Part[]}
+ */
+function revealed(part) {
+  if (typeof part !== "string" || !INVISIBLE.test(part)) return part;
+  /** @param {string} character */
+  const number = (character) =>
+    `U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
+  return part
+    .split(INVISIBLE)
+    .map((piece, index) =>
+      index % 2 ? h("span.invisible", [...piece].map(number).join(" ")) : piece,
+    );
+}
+
+/**
  * @param {Element} parent
  * @param {Child[]} children
  */
@@ -72,17 +96,20 @@ function drawChildren(parent, children) {
   );
   /** @type {Map<string, number>} */
   const seen = new Map();
-  const wanted = children.flat(2).flatMap((view) => {
-    if (!view) return [];
-    const kind = view instanceof View ? `${view.selector} ${view.props.key}` : "text";
-    seen.set(kind, (seen.get(kind) ?? 0) + 1);
-    const key = `${kind} ${seen.get(kind)}`;
-    const { node, index } = old.get(key) ?? { node: create(view), index: -1 };
-    old.delete(key);
-    update(node, view);
-    drawn.set(node, { key, view });
-    return { node, index };
-  });
+  const wanted = children
+    .flat(2)
+    .flatMap(revealed)
+    .flatMap((view) => {
+      if (!view) return [];
+      const kind = view instanceof View ? `${view.selector} ${view.props.key}` : "text";
+      seen.set(kind, (seen.get(kind) ?? 0) + 1);
+      const key = `${kind} ${seen.get(kind)}`;
+      const { node, index } = old.get(key) ?? { node: create(view), index: -1 };
+      old.delete(key);
+      update(node, view);
+      drawn.set(node, { key, view });
+      return { node, index };
+    });
   for (const { node } of old.values()) node.remove();
 
   // Nodes that are still in order stay put, since moving one drops a selection within it.
@@ -125,7 +152,7 @@ function update(node, view) {
   for (const name in { ...old, ...view.props }) {
     const value = view.props[name];
     if (name === "key" || value === old[name]) continue;
-    if (name.startsWith("on") || name === "value") Reflect.set(element, name, value ?? "");
+    if (name.startsWith("on") || PROPERTIES.includes(name)) Reflect.set(element, name, value ?? "");
     else if (value === undefined || value === false) element.removeAttribute(name);
     else element.setAttribute(name, String(value));
   }

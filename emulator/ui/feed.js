@@ -6,6 +6,16 @@ import { hasStatus } from "./api.js";
 const MAX_REST_MS = 30_000;
 const RETRY_MS = 1000;
 
+/**
+ * @template T
+ * @typedef {object} Source
+ * @property {() => string} subject What is wanted now; empty for nothing.
+ * @property {(subject: string, signal: AbortSignal, previous?: T) => Promise<T>} load
+ * @property {number} [everyMs]
+ * @property {number} [restFactor] Rests this many times as long as a load took, so that a search
+ *   of a huge queue leaves the server mostly idle.
+ */
+
 /** @template T */
 export class Feed {
   /**
@@ -27,12 +37,7 @@ export class Feed {
   #changed;
 
   /**
-   * @param {object} source
-   * @param {() => string} source.subject What is wanted now; empty for nothing.
-   * @param {(subject: string, signal: AbortSignal, previous?: T) => Promise<T>} source.load
-   * @param {number} [source.everyMs]
-   * @param {number} [source.restFactor] Rests this many times as long as a load took, so that
-   *   a search of a huge queue leaves the server mostly idle.
+   * @param {Source<T>} source
    * @param {() => void} changed
    */
   constructor({ subject, load, everyMs = 1000, restFactor = 1 }, changed) {

@@ -1,17 +1,37 @@
 // Keyboard shortcuts.
 
+import { linksOf, scrollLongTable } from "./list.js";
 import { replace, route } from "./store.js";
 import { closeDetail } from "./widgets.js";
 
-/** @param {number} step */
-function moveInList(step) {
-  const links = [
-    .../** @type {NodeListOf<HTMLAnchorElement>} */ (document.querySelectorAll("a.row-link")),
-  ];
-  const from = document.activeElement?.closest("tr") ?? document.querySelector("tr.open");
-  const link = links[from ? links.findIndex((each) => from.contains(each)) + step : 0];
+/** @type {Record<string, number>} */
+const STEPS = {
+  ArrowDown: 1,
+  ArrowRight: 1,
+  ArrowUp: -1,
+  ArrowLeft: -1,
+  Home: Number.NEGATIVE_INFINITY,
+  End: Number.POSITIVE_INFINITY,
+};
+
+/**
+ * @param {Element | null} list
+ * @param {number} step
+ */
+function moveIn(list, step) {
+  // Its rows are those of an earlier search.
+  if (!list || list.closest('[aria-busy="true"]')) return;
+  const isTable = list.matches("tbody");
+  if (isTable && !Number.isFinite(step)) scrollLongTable(step < 0 ? "start" : "end");
+  const links = linksOf(list);
+  const from = [":focus", "tr.open a"]
+    .map((selector) => links.findIndex((link) => link.matches(selector)))
+    .find((index) => index >= 0);
+  const stop = links.findIndex((link) => link.tabIndex === 0);
+  const index = from === undefined ? stop : from + step;
+  const link = links[Math.max(Math.min(index, links.length - 1), 0)];
   link?.focus();
-  if (link && route.open) replace(link.hash);
+  if (isTable && route.open && link?.hash.includes("open=")) replace(link.hash);
 }
 
 /** @param {KeyboardEvent} event */
@@ -20,16 +40,17 @@ export function onKey(event) {
   const modified = event.ctrlKey || event.metaKey || event.altKey;
   if (modified || !(target instanceof Element) || target.closest("dialog, select")) return;
   const search = document.querySelector(".search input");
-  const inList = target.closest("tr") !== null;
+  const [rows, list] = [document.querySelector("tbody.links"), target.closest(".links")];
+  const step = STEPS[key];
 
   if (target.matches("input")) {
     if (target !== search || key !== "ArrowDown") return;
-    moveInList(1);
+    moveIn(rows, 1);
   } else if (key === "/" && search instanceof HTMLInputElement) {
     search.focus();
     search.select();
-  } else if (key === "j" || (key === "ArrowDown" && inList)) moveInList(1);
-  else if (key === "k" || (key === "ArrowUp" && inList)) moveInList(-1);
+  } else if (key === "j" || key === "k") moveIn(rows, key === "j" ? 1 : -1);
+  else if (list && step) moveIn(list, step);
   else if (key === "Escape" && route.open) closeDetail();
   else return;
   event.preventDefault();

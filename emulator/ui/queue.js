@@ -1,21 +1,35 @@
-// What follows from the list of queues: depth, rates over time, and which is whose poison queue.
+// What follows from the list of queues: which are in trouble, and in what order they come.
 
-/** @import { Queue } from "./api.js" */
+/** @import { Finding, Queue } from "./api.js" */
 
 /**
- * Rates are messages a second.
- * @typedef {{time: number, depth: number, arrivals: number, rateIn: number, rateOut: number}} Sample
+ * @typedef {object} Verdict
+ * @property {number} depth
+ * @property {number} oldest The age of the oldest ready message in ms, or -1.
+ * @property {boolean} poison Whether it holds failed messages.
+ * @property {number} findings
+ * @property {boolean} backlog
  */
-/** @typedef {Queue & {history: Sample[], latest: Sample}} TrackedQueue */
+/** @typedef {Queue & Verdict} JudgedQueue */
 
-export const HISTORY_MS = 120_000;
-/** Rates are averages over about this long, or they would jump with each message. */
-const RATE_MS = 5000;
+/** A queue is backing up if this many messages are ready, or if one is this old. */
+export const BACKLOG = { ready: 100, ms: 300_000 };
 
-/** @param {Queue} queue */
-export function depth({ ready, delayed, leased }) {
-  return ready + delayed + leased;
-}
+/** @type {Record<string, (left: JudgedQueue, right: JudgedQueue) => number>} */
+const ORDERS = {
+  name: (left, right) => (place(left) < place(right) ? -1 : 1),
+  trouble: (left, right) =>
+    gravity(left) - gravity(right) ||
+    (gravity(left) && (left.ready - right.ready || left.depth - right.depth)),
+  ready: (left, right) => left.ready - right.ready,
+  oldest: (left, right) => left.oldest - right.oldest,
+  delayed: (left, right) => left.delayed - right.delayed,
+  leased: (left, right) => left.leased - right.leased,
+  depth: (left, right) => left.depth - right.depth,
+  in: (left, right) => left.rateIn - right.rateIn,
+  out: (left, right) => left.rateOut - right.rateOut,
+  growth: (left, right) => left.rateIn - left.rateOut - (right.rateIn - right.rateOut),
+};
 
 /**
  * The queue whose failed messages this one holds, by the convention of Azure Functions.
@@ -25,38 +39,62 @@ export function sourceOf(name) {
   return name.match(/^(.{3,})-poison$/)?.[1];
 }
 
-/** @param {Queue} queue */
-export function holdsPoison(queue) {
-  return sourceOf(queue.name) !== undefined && depth(queue) > 0;
+/**
+ * Puts a poison queue right after its source.
+ * @param {Queue} queue
+ */
+function place({ name }) {
+  return name.endsWith("-poison") ? `${name.slice(0, -7)} ` : name;
+}
+
+/** @param {JudgedQueue} queue */
+function gravity({ poison, findings, backlog }) {
+  return poison ? 3 : findings ? 2 : Number(backlog);
 }
 
 /**
- * Adds a sample to each queue's history, and puts each poison queue right after its source.
- * @param {Queue[]} queues
- * @param {TrackedQueue[]} earlier
- * @param {number} time
- * @returns {TrackedQueue[]}
+ * A rule that has not fired yet is a finding only once a test is over.
+ * @param {Finding} finding
  */
-export function withHistory(queues, earlier, time) {
-  const known = new Map(earlier.map((queue) => [queue.name, queue]));
-  const tracked = queues.map((queue) => {
-    const before = known.get(queue.name);
-    // Fewer arrivals than before mean a new queue under the old name.
-    const samples = before && before.arrivals <= queue.arrivals ? before.history : [];
-    const history = samples.filter((sample) => sample.time > time - HISTORY_MS);
-    const latest = { time, depth: depth(queue), arrivals: queue.arrivals, rateIn: 0, rateOut: 0 };
-    const base = history.findLast((sample) => sample.time <= time - RATE_MS) ?? history[0];
-    if (base) {
-      const seconds = Math.max(time - base.time, 1000) / 1000;
-      const arrived = latest.arrivals - base.arrivals;
-      latest.rateIn = arrived / seconds;
-      latest.rateOut = Math.max(arrived - (latest.depth - base.depth), 0) / seconds;
-    }
-    // The first sample had none before it to give it a rate.
-    if (base && samples.length === 1) [base.rateIn, base.rateOut] = [latest.rateIn, latest.rateOut];
-    return { ...queue, history: [...history, latest], latest };
+export function isMistake({ kind }) {
+  return kind !== "unused-fault";
+}
+
+/**
+ * In the order of their names.
+ * @param {Queue[]} queues
+ * @param {Finding[]} findings
+ * @param {number} now By the account's clock.
+ * @returns {JudgedQueue[]}
+ */
+export function judge(queues, findings, now) {
+  const mistakes = Map.groupBy(findings.filter(isMistake), ({ queue }) => queue);
+  const judged = queues.map((queue) => {
+    const { name, ready, delayed, leased, oldestReadyTime } = queue;
+    const depth = ready + delayed + leased;
+    const oldest = oldestReadyTime ? Math.max(now - Date.parse(oldestReadyTime), 0) : -1;
+    const poison = depth > 0 && sourceOf(name) !== undefined;
+    const backlog = !poison && (ready >= BACKLOG.ready || oldest >= BACKLOG.ms);
+    const findings = mistakes.get(name)?.length ?? 0;
+    return Object.assign(queue, { depth, oldest, poison, findings, backlog });
   });
-  /** @param {Queue} queue */
-  const place = ({ name }) => name.replace(/-poison$/, " ");
-  return tracked.sort((left, right) => (place(left) < place(right) ? -1 : 1));
+  return judged.sort(ORDERS.name);
+}
+
+/**
+ * The order that an address asks for; trouble first if it names none.
+ * @param {string} sort
+ */
+export function orderOf(sort) {
+  return Object.hasOwn(ORDERS, sort.replace(/^-/, "")) ? sort : "-trouble";
+}
+
+/**
+ * Queues that tie keep their order.
+ * @param {JudgedQueue[]} queues
+ * @param {string} order
+ */
+export function sorted(queues, order) {
+  const [compare, sign] = [ORDERS[order.replace(/^-/, "")], order.startsWith("-") ? -1 : 1];
+  return queues.toSorted((left, right) => sign * (compare?.(left, right) ?? 0));
 }

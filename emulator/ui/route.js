@@ -1,4 +1,4 @@
-// What the page shows, as it is spelled in the address: `#/ACCOUNT/VIEW/QUEUE?OPTIONS`.
+// What the page shows, as it is spelled in the address: `#/ACCOUNT/VIEW/NAME?OPTIONS`.
 
 import { STATES } from "./api.js";
 
@@ -6,15 +6,26 @@ import { STATES } from "./api.js";
  * Each part is empty where it does not apply.
  * @typedef {object} Route
  * @property {string} account
- * @property {string} view `queues`, `requests` or `controls`.
+ * @property {string} view One of `VIEWS`.
  * @property {string} queue
- * @property {string} show A message state, or `failures` among requests.
- * @property {string} search
- * @property {string} after The cursor at which a page of messages starts.
- * @property {string} open The message or request whose details are shown.
+ * @property {string} container
+ * @property {string} show Narrows a list to one kind, such as `leased` or `failures`.
+ * @property {string} search For blobs, how their names start.
+ * @property {string} sort A column, behind a minus if the largest come first.
+ * @property {string} page For messages its number, and for blobs its first name.
+ * @property {string} open The message, blob or request whose details are shown.
  */
 
-const OPTIONS = /** @type {const} */ (["show", "search", "after", "open"]);
+export const VIEWS = /** @type {const} */ ([
+  "queues",
+  "findings",
+  "blobs",
+  "requests",
+  "controls",
+  "connect",
+]);
+export const TROUBLES = /** @type {const} */ (["poison", "findings", "backlog"]);
+const OPTIONS = /** @type {const} */ (["show", "search", "sort", "page", "open"]);
 
 /**
  * @param {string} hash
@@ -22,26 +33,32 @@ const OPTIONS = /** @type {const} */ (["show", "search", "after", "open"]);
  */
 export function parseRoute(hash) {
   const [path = "", ...query] = hash.split("?");
-  const [, account = "", name = "", queue = ""] = path.split("/");
-  const view = ["requests", "controls"].includes(name) ? name : "queues";
+  const [, account = "", section = "", name = ""] = path.split("/");
+  const view = VIEWS.find((each) => each === section) ?? "queues";
   const options = new URLSearchParams(query.join("?"));
+  const [show = "", search = "", sort = "", page = "", open = ""] = OPTIONS.map(
+    (option) => options.get(option) ?? "",
+  );
   /** @type {readonly string[]} */
-  const filters = view === "requests" ? ["failures"] : STATES;
+  const filters = view === "requests" ? ["failures"] : name ? STATES : TROUBLES;
   return {
     account,
     view,
-    queue: view === "queues" ? queue : "",
-    show: filters.find((filter) => filter === options.get("show")) ?? "",
-    search: options.get("search") ?? "",
-    after: options.get("after") ?? "",
-    // It becomes part of a request's path.
-    open: options.get("open")?.match(/^[\da-f-]+$/)?.[0] ?? "",
+    queue: view === "queues" ? name : "",
+    container: view === "blobs" ? name : "",
+    show: filters.includes(show) ? show : "",
+    search,
+    sort,
+    page,
+    // A message's id becomes part of a request's path.
+    open: view !== "queues" || /^[\da-f-]+$/.test(open) ? open : "",
   };
 }
 
 /** @param {Partial<Route>} route */
 export function spellRoute(route) {
-  const path = [route.account, route.view ?? "queues", route.queue].filter(Boolean).join("/");
+  const { account, queue, container, view = container ? "blobs" : "queues" } = route;
+  const path = [account, view, queue, container].filter(Boolean).join("/");
   const options = new URLSearchParams();
   for (const name of OPTIONS) if (route[name]) options.set(name, route[name]);
   return options.size ? `#/${path}?${options}` : `#/${path}`;

@@ -2,6 +2,8 @@
 
 import { attempt } from "./dialog.js";
 import { h } from "./dom.js";
+import { explainDuration } from "./duration.js";
+import { capitalised, compact, count, duration, moment } from "./format.js";
 import { icon } from "./icons.js";
 import { here, replace, route } from "./store.js";
 
@@ -70,15 +72,27 @@ export function switcher(names, chosen, choose) {
 /**
  * A link that narrows a list.
  * @param {string} show
- * @param {Child[]} label
+ * @param {string} label
+ * @param {number} amount
+ * @param {string} [title]
  */
-export function filterLink(show, ...label) {
-  const href = here({ show, after: "" });
-  return h("a", { href, "aria-current": show === route.show }, ...label);
+export function filterLink(show, label, amount, title) {
+  const props = { href: here({ show, page: "" }), title, "aria-current": show === route.show };
+  return h("a", props, `${label} `, h("span.tally", (amount < 100_000 ? count : compact)(amount)));
 }
 
-/** @param {string} label */
-export function searchBox(label) {
+/**
+ * @param {string} label
+ * @param {{asksServer?: boolean, onEnter?: () => unknown}} [options]
+ */
+export function searchBox(label, { asksServer = false, onEnter } = {}) {
+  /** @param {HTMLInputElement} box */
+  function apply(box) {
+    clearTimeout(typing);
+    if (!box.isConnected || box.value === route.search) return;
+    document.querySelector(".scroll")?.scrollTo(0, 0);
+    replace(here({ search: box.value, page: "" }));
+  }
   const input = h("input", {
     type: "search",
     placeholder: label,
@@ -87,51 +101,41 @@ export function searchBox(label) {
     value: route.search,
     oninput({ target }) {
       clearTimeout(typing);
-      typing = setTimeout(() => {
-        if (!target.isConnected) return;
-        replace(here({ search: target.value, after: "" }));
-        document.querySelector(".scroll")?.scrollTo(0, 0);
-      }, TYPING_PAUSE_MS);
+      if (asksServer) typing = setTimeout(apply, TYPING_PAUSE_MS, target);
+      else apply(target);
+    },
+    onkeydown({ key, target }) {
+      if (["Enter", "ArrowDown", "Tab"].includes(key)) apply(target);
+      if (key === "Enter") onEnter?.();
     },
   });
   return h("label.search", icon("search"), input, h("kbd", { "aria-hidden": true }, "/"));
 }
 
-/**
- * @param {string} label
- * @param {Record<string, string>} columns The class and heading of each.
- * @param {Child} rows
- */
-export function table(label, columns, rows) {
-  const headings = Object.entries(columns).map(([name, text]) => h("th", { class: name }, text));
-  return h("table.list", { "aria-label": label }, h("thead", h("tr", headings)), h("tbody", rows));
+/** @param {Record<string, string | undefined>} links Each one's address, if it leads anywhere. */
+export function pageLinks(links) {
+  const all = Object.entries(links).map(([label, href]) =>
+    h("a.button.small", { href, role: !href && "link", "aria-disabled": !href }, label),
+  );
+  return Object.values(links).some(Boolean) && h("nav.actions", { "aria-label": "Pages" }, all);
+}
+
+/** @param {Record<string, string>} pairs */
+export function chips(pairs) {
+  const chip = (/** @type {[string, string]} */ [name, value]) =>
+    h("span.chip", { key: name, title: `${name}: ${value}` }, h("span", name), h("bdi", value));
+  return h("div.chips", Object.entries(pairs).map(chip));
 }
 
 /**
- * A row that follows `href` wherever it is clicked. One of its cells holds a `rowLink`.
- * @param {string} href
- * @param {Props} props
- * @param {Child[]} cells
+ * A time, and how far it is from `now`.
+ * @param {string} time
+ * @param {number} now
  */
-export function linkedRow(href, props, ...cells) {
-  /** @param {MouseEvent} event */
-  const onclick = (event) => {
-    const onLink = event.target instanceof Element && event.target.closest("a");
-    if (onLink || !getSelection()?.isCollapsed) return;
-    /** @type {Element} */ (event.currentTarget).querySelector("a")?.focus();
-    location.hash = href;
-  };
-  return h("tr.linked", { ...props, onclick }, ...cells);
-}
-
-/**
- * Tab stops at only some rows of a list; the arrow keys reach the others.
- * @param {string} href
- * @param {boolean} isStop
- * @param {Child[]} content
- */
-export function rowLink(href, isStop, ...content) {
-  return h("a.row-link", { href, tabindex: isStop ? 0 : -1 }, ...content);
+export function when(time, now) {
+  const ahead = Date.parse(time) - now;
+  const relative = ahead >= 500 ? `in ${duration(ahead)}` : `${duration(-ahead)} ago`;
+  return [h("time", { datetime: time, title: time }, moment(time)), h("span.quiet", relative)];
 }
 
 /**
@@ -145,7 +149,7 @@ export function detail(label, heading, ...content) {
     "section.detail",
     { "aria-label": label },
     h("header", h("h2", heading), iconButton("close", "Close", closeDetail)),
-    h("div.detail-body", { key: route.open }, ...content),
+    h("div.detail-body", { key: route.open, tabindex: -1 }, ...content),
   );
 }
 
@@ -189,7 +193,7 @@ export function blank(name, title, text, action) {
 /**
  * @param {string} label
  * @param {Child} control
- * @param {string} [hint]
+ * @param {Child} [hint]
  */
 export function field(label, control, hint) {
   return h(
@@ -201,9 +205,37 @@ export function field(label, control, hint) {
 }
 
 /**
+ * Says how a duration was understood while it is typed.
+ * @param {string | undefined} typed
+ * @param {string} advice For an empty field.
+ * @param {string} lead What comes before the duration in words.
+ */
+export function durationHint(typed, advice, lead) {
+  if (!typed?.trim()) return advice;
+  const { words, problem } = explainDuration(typed);
+  return problem ? h("span.problem", capitalised(problem)) : `${lead} ${words}`;
+}
+
+/**
  * @param {string} name
  * @param {Props} [props]
  */
 export function input(name, props) {
   return h("input", { name, autocomplete: "off", spellcheck: "false", ...props });
+}
+
+/** For a new queue or container. */
+export function nameField() {
+  const rule = "3 to 63 lower-case letters and digits, with single hyphens between them";
+  const pattern = "(?=.{3,63}$)[a-z0-9]+(-[a-z0-9]+)*";
+  return field("Name", input("name", { required: true, pattern, title: rule }), rule);
+}
+
+/**
+ * @param {string} name
+ * @param {boolean} checked At first.
+ * @param {string} label
+ */
+export function checkbox(name, checked, label) {
+  return h("label.check", { key: name }, h("input", { name, type: "checkbox", checked }), label);
 }

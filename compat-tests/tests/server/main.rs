@@ -14,6 +14,7 @@ mod faults;
 mod findings;
 mod guards;
 mod history;
+mod inspecting;
 mod limits;
 mod messages;
 mod openapi;

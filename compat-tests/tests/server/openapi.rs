@@ -58,10 +58,13 @@ fn every_route_takes_and_gives_what_is_described() {
     let root = description(&rig);
     let mut unvisited = routes(&root);
     // These have no JSON reply of their own, and other tests read them.
-    unvisited
-        .retain(|(_, path)| !["metrics", "events", ".json"].iter().any(|end| path.ends_with(end)));
+    unvisited.retain(|(_, path)| {
+        !["metrics", "events", ".json", "content"].iter().any(|end| path.ends_with(end))
+    });
     let mut visit = |method: &str, path: &str, id: &str, body: Option<Value>| {
-        let path = path.replace('Q', "A/queues/{queue}").replace('A', "v1/accounts/{account}");
+        let (path, query) = path.split_once('?').unwrap_or((path, ""));
+        let path = path.replace('Q', "A/queues/{queue}").replace('C', "A/containers/{container}");
+        let path = path.replace('A', "v1/accounts/{account}");
         let path = format!("/_linarite/{path}");
         let operation = &root["paths"][&path][method.to_lowercase()];
         let check = |value: &Value, part: &Value| {
@@ -73,6 +76,7 @@ fn every_route_takes_and_gives_what_is_described() {
         }
         let target =
             path.replace("{account}", "shop").replace("{queue}", "orders").replace("{id}", id);
+        let target = format!("{}?{query}", target.replace("{container}", "files"));
         let body = body.map(|body| body.to_string()).unwrap_or_default();
         let reply = rig.unsigned().raw(method, &target).body(body).send();
         let described = &operation["responses"][reply.status.to_string()];
@@ -88,6 +92,16 @@ fn every_route_takes_and_gives_what_is_described() {
     let state = serde_json::from_slice(&std::fs::read(seed).unwrap()).unwrap();
     visit("PUT", "A", "", Some(json!({})));
     visit("PUT", "A/state", "", Some(state));
+    visit("PUT", "A/state?preview=true", "", Some(json!({})));
+    visit("PUT", "C", "", None);
+    let upload = "/_linarite/v1/accounts/shop/containers/files/content?name=a";
+    rig.unsigned().raw("PUT", upload).body("x").send().expect(201);
+    rig.unsigned().raw("GET", "/nobody/orders").send().expect(404);
+    for path in "A/containers C/blobs C/blob?name=a A/trends?queues=orders v1/requests".split(' ') {
+        visit("GET", path, "", None);
+    }
+    visit("DELETE", "C/blob?name=a", "", None);
+    visit("DELETE", "C", "", None);
     visit("POST", "A/clock", "", Some(json!({"advance": "1s"})));
     visit("POST", "A/faults", "", Some(rule));
     visit("POST", "Q/redrive", "", None);
@@ -103,7 +117,8 @@ fn every_route_takes_and_gives_what_is_described() {
             .send()
             .expect(status);
     }
-    let reads = "health v1/accounts A A/clock A/faults A/requests A/state A/queues Q/messages";
+    let reads =
+        "health v1/accounts A A/clock A/faults A/requests A/state A/queues Q/messages?count=true";
     reads.split(' ').chain(["Q/messages/{id}"]).for_each(|path| visit("GET", path, id, None));
     visit("DELETE", "A/faults/{id}", "1", None);
     visit("GET", "A/faults/{id}", "1", None);

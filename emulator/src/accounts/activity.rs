@@ -26,6 +26,9 @@ pub(crate) struct RequestRecord {
     pub(crate) time: Timestamp,
     #[serde(flatten)]
     pub(crate) target: Target,
+    /// The verb and path, if they name no operation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) request_line: Option<Box<str>>,
     /// `None` if a fault closed the connection.
     pub(crate) status: Option<u16>,
     pub(crate) duration_micros: u32,

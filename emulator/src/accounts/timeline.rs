@@ -78,6 +78,11 @@ impl Timeline {
         reading.0
     }
 
+    /// What [`Self::now`] last gave, which saves reading the clocks again.
+    pub(crate) fn latest(&self) -> Timestamp {
+        Timestamp::from_ticks(self.latest.load(Relaxed))
+    }
+
     /// As of the last [`Self::now`].
     pub(crate) fn skew(&self) -> Skew {
         Skew(self.skew.load(Relaxed))

@@ -3,22 +3,31 @@
 use std::sync::Arc;
 
 use hyper::{Response, StatusCode};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
+    blobs,
     call::{ControlCall, off_thread},
     events, export, queues,
     reply::{self, Answer, Problem},
     routes::OnAccount,
 };
 use crate::{
-    accounts::Account,
+    accounts::{Account, Activity},
     auth::{Credentials, Key},
-    azure::body::Body,
+    azure::{ServiceKind, body::Body},
     engine::Holdings,
     text::Span,
 };
+
+/// What a client needs to know of the server beside a connection string.
+#[derive(Default, Serialize)]
+pub(crate) struct Offer {
+    pub(crate) services: Vec<ServiceKind>,
+    /// The path of a PEM file.
+    pub(crate) certificate: Option<String>,
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -50,14 +59,19 @@ fn clock(account: &Account) -> Response<Body> {
     reply::ok(&json!({"now": now, "offset": Span(offset), "offsetSeconds": offset.as_secs_f64()}))
 }
 
-pub(super) fn list(call: &ControlCall<'_>) -> Response<Body> {
+pub(super) fn requests(activity: &Activity, call: &ControlCall<'_>) -> Answer {
+    let after = reply::parameter(call.query, "after", "a sequence number")?;
+    Ok(reply::listing("requests", &activity.requests(after.unwrap_or(0))))
+}
+
+pub(super) fn list(call: &ControlCall<'_>, offer: &Offer) -> Response<Body> {
     let accounts: Vec<_> = call
         .engine
         .accounts()
         .iter()
         .map(|holdings| describe_publicly(&holdings.account, call))
         .collect();
-    reply::ok(&json!({"accounts": accounts}))
+    reply::ok(&json!({"accounts": accounts, "server": offer}))
 }
 
 pub(super) async fn create(call: &ControlCall<'_>) -> Answer {
@@ -104,16 +118,11 @@ pub(super) async fn run(
             ));
         }
         OnAccount::ListQueues => return Ok(queues::list(&holdings.queues.store).await),
-        OnAccount::Requests => {
-            #[derive(serde::Serialize)]
-            struct Requests<T> {
-                requests: T,
-            }
-            let after = reply::parameter(call.query, "after", "a sequence number")?;
-            return Ok(reply::ok(&Requests {
-                requests: account.activity.requests(after.unwrap_or(0)),
-            }));
+        OnAccount::Trends => return queues::trends(&holdings.queues.store, call).await,
+        OnAccount::ListContainers => {
+            return Ok(off_thread(move || blobs::list(&holdings.blobs.store)).await);
         }
+        OnAccount::Requests => return requests(&account.activity, call),
         OnAccount::Events => return events::stream(account, call.stopping.clone()),
         OnAccount::Export => return Ok(export::stream(holdings)),
         OnAccount::Remove => off_thread(move || engine.remove_account(&holdings)).await?,
@@ -132,11 +141,7 @@ pub(super) async fn run(
             }
         }
         OnAccount::Findings => {
-            #[derive(serde::Serialize)]
-            struct Findings<T> {
-                findings: T,
-            }
-            let list = move || reply::ok(&Findings { findings: holdings.findings().into_list() });
+            let list = move || reply::listing("findings", &holdings.findings().into_list());
             return Ok(off_thread(list).await);
         }
         OnAccount::ClearFindings => {

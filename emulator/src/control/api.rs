@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Guard, accounts, blobs,
+    Guard, Offer, accounts, blobs,
     call::{BODY_TIMEOUT, ControlCall, off_thread},
     import::Imports,
     page, queues,
@@ -40,6 +40,7 @@ pub(crate) struct Control {
     pub(crate) guard: Option<Guard>,
     pub(crate) imports: Imports,
     pub(crate) secure: bool,
+    pub(crate) offer: Offer,
     /// Of Blob and Table, for connection strings.
     pub(crate) other_ports: [u16; 2],
     pub(crate) stopping: CancellationToken,
@@ -95,9 +96,19 @@ impl Control {
         let response = match self.admit(head, verb, path, &query) {
             Ok((Action::Import, names)) => {
                 let import = async {
-                    self.imports.run(self.engine.clone(), self.account(names)?, body).await
+                    let is_preview = reply::switch(&query, "preview")?;
+                    self.imports
+                        .run(self.engine.clone(), self.account(names)?, is_preview, body)
+                        .await
                 };
                 import.await.map_err(Problem::closing)?
+            }
+            Ok((Action::Upload, names)) => {
+                let upload = async {
+                    let store = &self.account(names)?.blobs.store;
+                    blobs::upload(store, names.container, &query, &head.headers, body).await
+                };
+                upload.await.map_err(Problem::closing)?
             }
             Ok((Action::Buffered(action), names)) => {
                 let body = &read(body).await.map_err(Problem::closing)?;
@@ -173,13 +184,17 @@ impl Control {
                 let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
                 Ok(reply::content(content_type, body::whole(text)))
             }
-            Buffered::ListAccounts => Ok(accounts::list(call)),
+            Buffered::ListAccounts => Ok(accounts::list(call, &self.offer)),
+            Buffered::StrayRequests => accounts::requests(&self.engine.strays, call),
             Buffered::CreateAccount => accounts::create(call).await,
             Buffered::Account(action) => {
                 accounts::run(action, self.account(call.names)?, call).await
             }
             Buffered::Queue(action) => {
                 queues::run(action, &self.account(call.names)?.queues.store, call).await
+            }
+            Buffered::Container(action) => {
+                blobs::run(action, &self.account(call.names)?.blobs.store, call)
             }
         }
     }

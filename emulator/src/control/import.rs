@@ -6,6 +6,7 @@ use bytes::Bytes;
 use futures_util::stream;
 use http_body_util::BodyExt;
 use hyper::StatusCode;
+use serde_json::json;
 use tokio::{
     sync::{Semaphore, mpsc},
     time::timeout,
@@ -20,7 +21,7 @@ use crate::{
     accounts::Allowance,
     azure::body::{BadBody, MAX_BODY_BYTES, RequestBody},
     disk::Journal,
-    engine::{Engine, Holdings, Seed},
+    engine::{Engine, Holdings, Inventory, Seed},
 };
 
 /// Each holds a thread. Enough for every worker of a parallel test run.
@@ -41,6 +42,7 @@ impl Imports {
         &self,
         engine: Arc<Engine>,
         holdings: Arc<Holdings>,
+        is_preview: bool,
         body: impl RequestBody,
     ) -> Answer {
         let _turn = self.0.try_acquire().map_err(|_| {
@@ -54,7 +56,7 @@ impl Imports {
         let (sender, mut receiver) = mpsc::channel(1);
         let chunks = stream::poll_fn(move |context| receiver.poll_recv(context));
         let source = SyncIoBridge::new(StreamReader::new(chunks));
-        let import = off_thread(move || import(&engine, &holdings, source));
+        let import = off_thread(move || import(&engine, &holdings, is_preview, source));
         tokio::join!(import, feed(body, room.saturating_mul(JSON_BYTES_PER_BYTE), sender)).0
     }
 }
@@ -86,10 +88,14 @@ async fn feed(mut body: impl RequestBody, limit: u64, parser: mpsc::Sender<io::R
     }
 }
 
-fn import(engine: &Engine, holdings: &Holdings, source: impl io::Read) -> Answer {
+fn import(engine: &Engine, holdings: &Holdings, is_preview: bool, source: impl io::Read) -> Answer {
     let allowance = engine.commons.memory.allowance();
     let state = Seed::read_import(Metered(source, &allowance), &engine.commons, &allowance);
     allowance.verdict()?;
+    if is_preview {
+        let (before, after) = (Inventory::of_account(holdings), Inventory::of_seed(&state?));
+        return Ok(reply::ok(&json!({"before": before, "after": after})));
+    }
     engine.import(holdings, state?)?;
     Ok(reply::no_content())
 }

@@ -13,4 +13,4 @@ mod queues;
 mod reply;
 mod routes;
 
-pub(crate) use self::{api::Control, guard::Guard, import::Imports};
+pub(crate) use self::{accounts::Offer, api::Control, guard::Guard, import::Imports};

@@ -14,7 +14,7 @@ use crate::{
 
 /// Only our own files, no inline script or style, and no string turned into markup, so that no
 /// message can become code.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";
 
@@ -28,36 +28,55 @@ pub(super) type Asset = (&'static str, &'static str);
 const ASSETS: &[Asset] = embed![
     "actions.js",
     "api.js",
+    "blob-address.js",
     "chart.js",
+    "compose.js",
     "decode.js",
     "dialog.js",
     "dom.js",
+    "duration.js",
     "feed.js",
+    "files.js",
     "format.js",
     "icon.svg",
     "icons.js",
     "index.html",
+    "json.js",
     "keys.js",
+    "list.js",
     "main.js",
+    "message-feeds.js",
     "queue.js",
     "route.js",
     "signature.js",
+    "snippets.js",
     "store.js",
     "styles/base.css",
     "styles/detail.css",
+    "styles/fields.css",
     "styles/forms.css",
     "styles/frame.css",
     "styles/lists.css",
     "styles/narrow.css",
+    "styles/notices.css",
     "theme.js",
+    "views/blob.js",
+    "views/blobs.js",
     "views/connect.js",
+    "views/containers.js",
+    "views/content.js",
     "views/controls.js",
     "views/faults.js",
+    "views/findings.js",
+    "views/import.js",
     "views/message.js",
     "views/messages.js",
     "views/queues.js",
     "views/requests.js",
     "views/shell.js",
+    "views/sidebar.js",
+    "views/timeline.js",
+    "views/token.js",
     "widgets.js",
 ];
 

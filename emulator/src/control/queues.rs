@@ -1,6 +1,6 @@
 //! Routes on queues and messages, which need no pop receipts.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use hyper::{Response, StatusCode};
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,8 @@ use crate::{
     azure::{Metadata, Timestamp, body::Body},
     engine::Engine,
     queues::{
-        model::{Counts, Position, QueueName, Seq, State},
+        model::{Counts, Position, QueueName, Rates, Seq, State},
+        seed::checked_text,
         store::{
             Goal, LockedQueue, MessageFilter, MessageView, QueueRefusal, QueueStore, Transfer,
         },
@@ -26,18 +27,22 @@ use crate::{
     text::{Span, json},
 };
 
-const DEFAULT_PAGE: usize = 100;
-const MAX_PAGE: usize = 1000;
+/// More than a screen has rows.
+const MAX_TRENDS: usize = 200;
 const DEFAULT_WAIT: Span = Span(Duration::from_secs(10));
 const MAX_WAIT: Span = Span(Duration::from_hours(1));
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Summary {
     name: QueueName,
     #[serde(flatten)]
     counts: Counts,
     /// Goes up by one with each message that is put.
     arrivals: Seq,
+    #[serde(flatten)]
+    rates: Rates,
+    oldest_ready_time: Option<Timestamp>,
     metadata: Metadata,
 }
 
@@ -52,7 +57,11 @@ struct NewQueue {
 #[serde(deny_unknown_fields)]
 struct Redrive {
     id: Option<Uuid>,
+    text: Option<Text>,
 }
+
+#[derive(Deserialize)]
+struct Text(#[serde(deserialize_with = "checked_text")] Box<str>);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -70,6 +79,10 @@ async fn summaries(store: &QueueStore) -> Vec<Summary> {
                 name,
                 counts,
                 arrivals,
+                rates: locked.rates(),
+                oldest_ready_time: locked
+                    .oldest_visible()
+                    .map(|time| store.account.skew().show(time)),
                 metadata: locked.metadata().clone(),
             }))
         });
@@ -81,12 +94,23 @@ async fn summaries(store: &QueueStore) -> Vec<Summary> {
 }
 
 pub(super) async fn list(store: &QueueStore) -> Response<Body> {
-    #[derive(Serialize)]
-    struct Queues {
-        queues: Vec<Summary>,
-    }
     let queues = summaries(store).await;
-    off_thread(|| reply::ok(&Queues { queues })).await
+    off_thread(move || reply::listing("queues", &queues)).await
+}
+
+/// Leaves out the queues that do not exist.
+pub(super) async fn trends(store: &QueueStore, call: &ControlCall<'_>) -> Answer {
+    let names = call.query.get("queues").unwrap_or("").split_terminator(',');
+    if names.clone().count() > MAX_TRENDS {
+        return Err(Problem::in_field("queues", format!("may name at most {MAX_TRENDS}")));
+    }
+    let mut trends = BTreeMap::new();
+    for name in names {
+        let name: QueueName = name.parse().map_err(|why| Problem::in_field("queues", why))?;
+        let trend = store.in_steps(&name, |locked| Ok(Some(locked.trend()))).await;
+        trends.extend(trend.map(|trend| (name, trend)));
+    }
+    Ok(reply::listing("trends", &trends))
 }
 
 /// The number of messages in each state, for every queue of every account.
@@ -120,10 +144,15 @@ pub(super) async fn run(action: OnQueue, store: &QueueStore, call: &ControlCall<
             return Ok(reply::json(reply::created_or_ok(created), &json!({"name": queue})));
         }
         OnQueue::Redrive => {
-            let Redrive { id } = reply::parse(call.body)?;
+            let Redrive { id, text } = reply::parse(call.body)?;
+            if text.is_some() && id.is_none() {
+                return Err(Problem::in_field("text", "needs the id of the message to correct"));
+            }
+            let kind =
+                text.as_ref().map_or(Transfer::Redrive, |Text(text)| Transfer::Correct(text));
             let poison =
                 queue.with_poison_suffix().map_err(|why| Problem::in_field("queue", why))?;
-            let moved = store.transfer(Transfer::Redrive, &poison, queue, id).await?;
+            let moved = store.transfer(kind, &poison, queue, id).await?;
             return Ok(reply::ok(&json!({"moved": moved})));
         }
         OnQueue::Move => {
@@ -207,6 +236,8 @@ async fn page(store: &QueueStore, queue: &QueueName, call: &ControlCall<'_>) -> 
     struct Page {
         messages: Vec<MessageView>,
         next: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        total: Option<usize>,
     }
     let state = match call.query.get("state") {
         None => None,
@@ -215,10 +246,6 @@ async fn page(store: &QueueStore, queue: &QueueName, call: &ControlCall<'_>) -> 
         Some("leased") => Some(State::Leased),
         Some(_) => return Err(Problem::in_field("state", "must be ready, delayed or leased")),
     };
-    let limit = reply::parameter(call.query, "limit", "a number")?.unwrap_or(DEFAULT_PAGE);
-    if !(1..=MAX_PAGE).contains(&limit) {
-        return Err(Problem::in_field("limit", format!("must be 1 to {MAX_PAGE}")));
-    }
     let after = call.query.get("after").map(|text| {
         cursor(text).ok_or_else(|| Problem::in_field("after", "must be the `next` of a page"))
     });
@@ -226,11 +253,14 @@ async fn page(store: &QueueStore, queue: &QueueName, call: &ControlCall<'_>) -> 
         state,
         search: call.query.get("search").unwrap_or(""),
         after: after.transpose()?,
-        limit,
+        skip: reply::parameter(call.query, "skip", "a number")?.unwrap_or(0),
+        limit: reply::page_size(call.query)?,
+        counts: reply::switch(call.query, "count")?,
     };
-    let (messages, next) = store.page(queue, filter).await?;
+    let (counts, page) = (filter.counts, store.page(queue, filter).await?);
     Ok(reply::ok(&Page {
-        messages,
-        next: next.map(|(time, seq)| format!("{}.{seq}", time.ticks())),
+        messages: page.messages,
+        next: page.next.map(|(time, seq)| format!("{}.{seq}", time.ticks())),
+        total: counts.then_some(page.matches),
     }))
 }

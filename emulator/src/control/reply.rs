@@ -1,6 +1,6 @@
 //! The control API's responses, errors and request parsing.
 
-use std::str::FromStr;
+use std::{collections::BTreeMap, str::FromStr};
 
 use hyper::{
     Response, StatusCode,
@@ -11,7 +11,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{
     accounts::{Refusal, faults::BadRule},
     azure::{
-        Query, body,
+        Error, Query, body,
         body::{BadBody, Body},
     },
     queues::store::QueueRefusal,
@@ -19,6 +19,9 @@ use crate::{
 };
 
 pub(super) const JSON: &str = "application/json";
+
+const DEFAULT_PAGE: usize = 100;
+const MAX_PAGE: usize = 1000;
 
 pub(super) type Answer = Result<Response<Body>, Problem>;
 
@@ -38,6 +41,11 @@ pub(super) fn json(status: StatusCode, value: &impl Serialize) -> Response<Body>
 
 pub(super) fn ok(value: &impl Serialize) -> Response<Body> {
     json(StatusCode::OK, value)
+}
+
+/// An object with one field, which leaves room for more.
+pub(super) fn listing(name: &str, items: &impl Serialize) -> Response<Body> {
+    ok(&BTreeMap::from([(name, items)]))
 }
 
 pub(super) fn no_content() -> Response<Body> {
@@ -119,6 +127,13 @@ impl From<QueueRefusal> for Problem {
     }
 }
 
+/// The blob store refuses in Azure's terms.
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        Self::new(error.code.status(), error.why)
+    }
+}
+
 impl From<BadRule> for Problem {
     fn from(error: BadRule) -> Self {
         match error {
@@ -163,4 +178,16 @@ pub(super) fn parameter<T: FromStr>(
         text.parse().map_err(|_| Problem::in_field(name, format!("{text:?} is not {expected}")))
     };
     query.get(name).map(read).transpose()
+}
+
+pub(super) fn switch(query: &Query<'_>, name: &str) -> Result<bool, Problem> {
+    Ok(parameter(query, name, "true or false")?.unwrap_or(false))
+}
+
+pub(super) fn page_size(query: &Query<'_>) -> Result<usize, Problem> {
+    let limit = parameter(query, "limit", "a number")?.unwrap_or(DEFAULT_PAGE);
+    if !(1..=MAX_PAGE).contains(&limit) {
+        return Err(Problem::in_field("limit", format!("must be 1 to {MAX_PAGE}")));
+    }
+    Ok(limit)
 }

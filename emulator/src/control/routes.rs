@@ -9,8 +9,9 @@ pub(super) const DESCRIPTION: &str = include_str!("openapi.json");
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Action {
-    /// Reads its body as it arrives.
+    /// These two read their body as it arrives.
     Import,
+    Upload,
     Buffered(Buffered),
 }
 
@@ -23,8 +24,10 @@ pub(super) enum Buffered {
     Page(Asset),
     ListAccounts,
     CreateAccount,
+    StrayRequests,
     Account(OnAccount),
     Queue(OnQueue),
+    Container(OnContainer),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,6 +45,8 @@ pub(super) enum OnAccount {
     Findings,
     ClearFindings,
     ListQueues,
+    Trends,
+    ListContainers,
     Requests,
     Events,
     Export,
@@ -64,6 +69,16 @@ pub(super) enum OnQueue {
     ReleaseMessage,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum OnContainer {
+    Create,
+    Delete,
+    ListBlobs,
+    ShowBlob,
+    Download,
+    DeleteBlob,
+}
+
 /// Verb, path below `/_linarite/` (`A` is `v1/accounts/{account}`), query parameters, action.
 const ROUTES: &[(&str, &str, &[&str], Action)] = {
     const fn server(action: Buffered) -> Action {
@@ -75,11 +90,15 @@ const ROUTES: &[(&str, &str, &[&str], Action)] = {
     const fn queue(action: OnQueue) -> Action {
         Action::Buffered(Buffered::Queue(action))
     }
+    const fn container(action: OnContainer) -> Action {
+        Action::Buffered(Buffered::Container(action))
+    }
     &[
         ("GET", "health", &[], server(Buffered::Health)),
         ("GET", "metrics", &[], server(Buffered::Metrics)),
         ("GET", "v1/openapi.json", &[], server(Buffered::Description)),
         ("GET", "v1/accounts", &[], server(Buffered::ListAccounts)),
+        ("GET", "v1/requests", &["after"], server(Buffered::StrayRequests)),
         ("PUT", "A", &[], server(Buffered::CreateAccount)),
         ("GET", "A", &[], account(OnAccount::Show)),
         ("DELETE", "A", &[], account(OnAccount::Remove)),
@@ -96,8 +115,9 @@ const ROUTES: &[(&str, &str, &[&str], Action)] = {
         ("GET", "A/requests", &["after"], account(OnAccount::Requests)),
         ("GET", "A/events", &[], account(OnAccount::Events)),
         ("GET", "A/state", &[], account(OnAccount::Export)),
-        ("PUT", "A/state", &[], Action::Import),
+        ("PUT", "A/state", &["preview"], Action::Import),
         ("GET", "A/queues", &[], account(OnAccount::ListQueues)),
+        ("GET", "A/trends", &["queues"], account(OnAccount::Trends)),
         ("PUT", "A/queues/{queue}", &[], queue(OnQueue::Create)),
         ("DELETE", "A/queues/{queue}", &[], queue(OnQueue::Delete)),
         ("POST", "A/queues/{queue}/redrive", &[], queue(OnQueue::Redrive)),
@@ -107,7 +127,7 @@ const ROUTES: &[(&str, &str, &[&str], Action)] = {
         (
             "GET",
             "A/queues/{queue}/messages",
-            &["state", "search", "limit", "after"],
+            &["state", "search", "limit", "after", "skip", "count"],
             queue(OnQueue::ListMessages),
         ),
         ("POST", "A/queues/{queue}/messages", &[], queue(OnQueue::Send)),
@@ -116,6 +136,19 @@ const ROUTES: &[(&str, &str, &[&str], Action)] = {
         ("GET", "A/queues/{queue}/messages/{id}/history", &[], queue(OnQueue::History)),
         ("DELETE", "A/queues/{queue}/messages/{id}", &[], queue(OnQueue::DeleteMessage)),
         ("POST", "A/queues/{queue}/messages/{id}/release", &[], queue(OnQueue::ReleaseMessage)),
+        ("GET", "A/containers", &[], account(OnAccount::ListContainers)),
+        ("PUT", "A/containers/{container}", &[], container(OnContainer::Create)),
+        ("DELETE", "A/containers/{container}", &[], container(OnContainer::Delete)),
+        (
+            "GET",
+            "A/containers/{container}/blobs",
+            &["prefix", "delimiter", "from", "limit"],
+            container(OnContainer::ListBlobs),
+        ),
+        ("GET", "A/containers/{container}/blob", &["name"], container(OnContainer::ShowBlob)),
+        ("DELETE", "A/containers/{container}/blob", &["name"], container(OnContainer::DeleteBlob)),
+        ("GET", "A/containers/{container}/content", &["name"], container(OnContainer::Download)),
+        ("PUT", "A/containers/{container}/content", &["name"], Action::Upload),
     ]
 };
 
@@ -124,6 +157,7 @@ const ROUTES: &[(&str, &str, &[&str], Action)] = {
 pub(super) struct Names<'a> {
     pub(super) account: &'a str,
     pub(super) queue: &'a str,
+    pub(super) container: &'a str,
     pub(super) id: &'a str,
 }
 
@@ -138,6 +172,7 @@ fn fit<'a>(pattern: &str, path: &'a str) -> Option<Names<'a>> {
         match part {
             "{account}" => names.account = segment,
             "{queue}" => names.queue = segment,
+            "{container}" => names.container = segment,
             "{id}" => names.id = segment,
             literal => (literal == segment).then_some(())?,
         }

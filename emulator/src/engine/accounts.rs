@@ -7,7 +7,7 @@ use parking_lot::{Mutex, RwLock};
 use super::{Holdings, Seed, holdings::ClockOffset, image::Image};
 use crate::{
     accounts::{
-        Commons, MAX_ACCOUNTS, Refusal,
+        Activity, Commons, MAX_ACCOUNTS, Refusal,
         faults::FaultPlan,
         findings::{Findings, Scope},
         memory,
@@ -24,6 +24,8 @@ pub(crate) struct Engine {
     /// Held while data is staged, which must not straddle two journal files, and while accounts
     /// come and go.
     pub(super) staging: Mutex<()>,
+    /// The requests that named an account which does not exist.
+    pub(crate) strays: Activity,
     seed: Seed,
     /// Whether they have been imported, which each snapshot must say again.
     pub(super) has_azurite_blobs: bool,
@@ -62,6 +64,7 @@ impl Engine {
             commons,
             accounts,
             staging,
+            strays: Activity::default(),
             seed: setup.seed,
             has_azurite_blobs,
             past_findings: Mutex::default(),
@@ -161,6 +164,9 @@ impl Engine {
         holdings.forget_findings();
         holdings.account.faults.reset();
         holdings.account.activity.clear_requests();
+        if holdings.account.configured {
+            self.strays.clear_requests();
+        }
         Ok(())
     }
 

@@ -8,6 +8,7 @@ mod accounts;
 mod compaction;
 mod holdings;
 mod image;
+mod inventory;
 mod recovery;
 mod seed;
 #[cfg(test)]
@@ -17,6 +18,7 @@ mod upkeep;
 pub(crate) use self::{
     accounts::{Engine, Setup},
     holdings::Holdings,
+    inventory::Inventory,
     recovery::{open, repair},
     seed::Seed,
     upkeep::Upkeep,

@@ -20,7 +20,7 @@ use super::{answer::Answer, inputs::fixture, request::Request};
 use crate::{
     auth::{AuthOptions, Credentials, DEVELOPMENT_ACCOUNT, Key, Sas, Signed},
     azure::{Address, Query, Timestamp, body::Body},
-    control::{Control, Guard, Imports},
+    control::{Control, Guard, Imports, Offer},
     disk::{DiskError, FOLDER_NAME, Fsync},
     engine::{self, Engine, Holdings, Seed, Setup},
     gateway::Gateway,
@@ -148,6 +148,7 @@ impl Rig {
             metrics: metrics.clone(),
             guard: Some(Guard::default()),
             imports: Imports::default(),
+            offer: Offer::default(),
             other_ports: [10000, 10002],
             secure: true,
             stopping: stopping.clone(),

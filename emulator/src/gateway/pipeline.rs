@@ -152,6 +152,9 @@ impl Gateway {
         let Passage { arrived, version, target, fault, keeps_connection, .. } = passage;
 
         let account = holdings.as_ref().map(|holdings| &*holdings.account);
+        // Probes of the port name no account, and sign nothing.
+        let is_stray = account.is_none()
+            && (!address.account.is_empty() || head.headers.contains_key(header::AUTHORIZATION));
         let cors = account.filter(|_| target.operation != Some(Operation::Preflight));
         let mut answer = |result| {
             let origin = head.headers.get(header::ORIGIN).cloned();
@@ -179,6 +182,9 @@ impl Gateway {
         let record = RequestRecord {
             sequence: 0,
             time: arrived,
+            request_line: target.operation.is_none().then(|| {
+                format!("{} {:.200}", head.method, azure::without_signature(head.uri.path())).into()
+            }),
             target,
             status: response.as_ref().map(|response| response.status().as_u16()),
             duration_micros: took.as_micros().try_into().unwrap_or(u32::MAX),
@@ -190,8 +196,10 @@ impl Gateway {
         if log::log_enabled!(log::Level::Info) {
             access_log::write(peer.ip(), head, &query, &record);
         }
-        if let Some(account) = account {
-            account.activity.record(record);
+        match account {
+            Some(account) => account.activity.record(record),
+            None if is_stray => self.engine.strays.record(record),
+            None => {}
         }
         response
     }

@@ -173,7 +173,7 @@ fn checked<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     Checked(PhantomData, check).deserialize(json)
 }
 
-fn checked_text<'de, D: Deserializer<'de>>(json: D) -> Result<Box<str>, D::Error> {
+pub(crate) fn checked_text<'de, D: Deserializer<'de>>(json: D) -> Result<Box<str>, D::Error> {
     checked(json, |text: &String| {
         if text.len() > MAX_TEXT_BYTES {
             return Err(format!(
@@ -271,6 +271,10 @@ impl SeedMessage {
 impl SeedQueue {
     pub(crate) fn empty(name: QueueName) -> Self {
         Self { name, metadata: Metadata::default(), policies: Vec::new(), messages: Vec::new() }
+    }
+
+    pub(crate) fn message_count(&self) -> usize {
+        self.messages.len()
     }
 
     /// `taken` holds the ids that earlier messages asked for.

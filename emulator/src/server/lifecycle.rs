@@ -15,7 +15,8 @@ use super::{
 };
 use crate::{
     accounts::{Metrics, faults::FaultPlan},
-    control::{Control, Imports},
+    azure::ServiceKind,
+    control::{Control, Imports, Offer},
     disk, engine,
     engine::{Engine, Seed, Setup, Upkeep},
     gateway::Gateway,
@@ -67,6 +68,13 @@ impl Server {
         let engine = Arc::new(Engine::start(setup, disk)?);
         let (metrics, stopping, secure) =
             (Arc::new(Metrics::default()), CancellationToken::new(), tls.is_some());
+        let services = [(ServiceKind::Queue, config.queue), (ServiceKind::Blob, config.blob)];
+        let served = services.into_iter().filter(|(_, port)| port.duty == Duty::Serve);
+        let certificate = tls.as_ref().and_then(|tls| tls.certificate.as_deref());
+        let offer = Offer {
+            services: served.map(|(service, _)| service).collect(),
+            certificate: certificate.map(|path| path.to_string_lossy().into()),
+        };
         let reception = Reception {
             gateway: Gateway {
                 engine: engine.clone(),
@@ -81,6 +89,7 @@ impl Server {
                 metrics,
                 guard: config.control,
                 imports: Imports::default(),
+                offer,
                 other_ports: [addresses.blob.port(), addresses.table.port()],
                 secure,
                 stopping: stopping.clone(),
@@ -110,7 +119,7 @@ impl Server {
 
     /// The certificate that clients must trust, if the server made its own.
     pub(crate) fn own_certificate(&self) -> Option<&Path> {
-        self.tls.as_ref()?.own_certificate.as_deref()
+        self.tls.as_ref().filter(|tls| tls.is_own)?.certificate.as_deref()
     }
 
     /// Serves until `stop` completes, lets running requests finish, and syncs the data folder.

@@ -181,10 +181,10 @@ impl Emulator {
 async fn all_messages(store: &QueueStore, queue: &QueueName) -> anyhow::Result<Vec<Message>> {
     let (mut messages, mut after) = (Vec::new(), None);
     loop {
-        let filter = MessageFilter { state: None, search: "", after, limit: usize::MAX };
-        let (page, next) = store.page(queue, filter).await?;
-        messages.extend(page.into_iter().map(Message::from));
-        let Some(next) = next else { return Ok(messages) };
+        let filter = MessageFilter { after, limit: usize::MAX, ..MessageFilter::default() };
+        let page = store.page(queue, filter).await?;
+        messages.extend(page.messages.into_iter().map(Message::from));
+        let Some(next) = page.next else { return Ok(messages) };
         after = Some(next);
     }
 }

@@ -37,9 +37,10 @@ pub(crate) enum Source {
 
 pub(super) struct Tls {
     pub(super) acceptor: TlsAcceptor,
-    /// The file that clients must trust, if we made the certificate.
-    pub(super) own_certificate: Option<PathBuf>,
-    /// Deletes that file in the end, if there is no data folder to keep it in.
+    /// Its PEM file, unless it came in a PFX.
+    pub(super) certificate: Option<PathBuf>,
+    pub(super) is_own: bool,
+    /// Deletes our own file in the end, if there is no data folder to keep it in.
     _scratch: Option<tempfile::TempPath>,
 }
 
@@ -47,13 +48,16 @@ type Identity = (Vec<CertificateDer<'static>>, PrivateKeyDer<'static>);
 
 impl Source {
     pub(super) fn load(&self, folder: Option<&Path>) -> Result<Tls> {
-        let (mut own_certificate, mut scratch) = (None, None);
+        let (mut pem_file, mut scratch) = (None, None);
         let (chain, key) = match (self, folder) {
-            (Self::Pem { certificate, key }, _) => read_pem(certificate, key)?,
+            (Self::Pem { certificate, key }, _) => {
+                pem_file = Some(std::path::absolute(certificate)?);
+                read_pem(certificate, key)?
+            }
             (Self::Pfx { file, password }, _) => read_pfx(file, password)?,
             (Self::SelfSigned, Some(folder)) => {
-                let certificate = own_certificate
-                    .insert(std::path::absolute(folder.join("tls-certificate.pem"))?);
+                let certificate =
+                    pem_file.insert(std::path::absolute(folder.join("tls-certificate.pem"))?);
                 reuse_or_make(certificate, &folder.join("tls-key.pem"))?
             }
             (Self::SelfSigned, None) => {
@@ -63,7 +67,7 @@ impl Source {
                     file.write_all(certificate.pem().as_bytes()).map(|()| file)
                 });
                 let file = file.context("cannot save the certificate in a temporary file")?;
-                own_certificate = Some(scratch.insert(file.into_temp_path()).to_path_buf());
+                pem_file = Some(scratch.insert(file.into_temp_path()).to_path_buf());
                 (vec![certificate.into()], key.into())
             }
         };
@@ -77,7 +81,12 @@ impl Source {
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_cert_resolver(Arc::new(identity));
-        Ok(Tls { acceptor: Arc::new(config).into(), own_certificate, _scratch: scratch })
+        Ok(Tls {
+            acceptor: Arc::new(config).into(),
+            certificate: pem_file,
+            is_own: matches!(self, Self::SelfSigned),
+            _scratch: scratch,
+        })
     }
 }
 

@@ -1,12 +1,15 @@
 // The test controls of an account: its clock, its fault rules and its data.
 
 import { call } from "../api.js";
-import { ask, attempt, valuesOf } from "../dialog.js";
+import { ask, attempt, once } from "../dialog.js";
 import { h } from "../dom.js";
+import { readDuration } from "../duration.js";
+import { download } from "../files.js";
 import { duration, moment } from "../format.js";
-import { now, route } from "../store.js";
-import { button, input } from "../widgets.js";
+import { choices, choose, now, route } from "../store.js";
+import { button, durationHint, input } from "../widgets.js";
 import { addFault, faultList } from "./faults.js";
+import { importState } from "./import.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { Overview } from "../store.js" */
@@ -28,9 +31,14 @@ export function controlsView({ faults, offsetMs }) {
           "div.setting",
           h(
             "div.actions",
-            STEPS.map((step) => button(`+${step}`, () => advance(step))),
+            STEPS.map((step) => button(`+${step}`, () => attempt(() => advance(step)))),
           ),
           advanceForm(),
+          h(
+            "small.understood",
+            { id: "understood" },
+            durationHint(choices.advance, "Such as 90s, 2h 30m or 7d", "Moves the clock ahead by"),
+          ),
         ),
       ),
       card(
@@ -84,56 +92,37 @@ function advanceForm() {
     {
       onsubmit(event) {
         event.preventDefault();
-        advance(valuesOf(event.target).span?.trim() ?? "");
+        once("advance", () => advance(choices.advance));
       },
     },
-    input("span", { required: true, size: 10, placeholder: "2h 30m", "aria-label": "Advance by" }),
+    input("span", {
+      required: true,
+      size: 10,
+      placeholder: "2h 30m",
+      value: choices.advance,
+      "aria-label": "Advance by",
+      "aria-describedby": "understood",
+      oninput: ({ target }) => choose({ advance: target.value }),
+    }),
     h("button.button", "Advance"),
   );
 }
 
-/** @param {string} span */
-function advance(span) {
-  attempt(async () => {
-    await call("POST", `${route.account}/clock`, { advance: span });
-    return `Advanced the clock by ${span}`;
+/** @param {string} typed */
+async function advance(typed) {
+  const { span, words } = readDuration(typed);
+  await call("POST", `${route.account}/clock`, { advance: span }).catch((error) => {
+    throw new Error(error.message.replace(/^advance: /, ""));
   });
+  return `Advanced the clock by ${words}`;
 }
 
 function exportState() {
   const { account } = route;
-  attempt(async () => {
-    const link = document.createElement("a");
-    link.href = URL.createObjectURL(await (await call("GET", `${account}/state`)).blob());
-    link.download = `${account}.json`;
-    link.click();
-    URL.revokeObjectURL(link.href);
-    return `Exported ${link.download}`;
+  once(`export ${account}`, async () => {
+    await download(`${account}/state`, `${account}.json`);
+    return `Exported ${account}.json`;
   });
-}
-
-function importState() {
-  const { account } = route;
-  const picker = Object.assign(document.createElement("input"), { type: "file", accept: ".json" });
-  picker.onchange = () => {
-    const file = picker.files?.[0];
-    if (!file) return;
-    ask({
-      title: `Import ${file.name}?`,
-      body: () =>
-        h(
-          "p",
-          `This replaces all queues, messages, containers and blobs of ${account}. Those that the file lacks are deleted.`,
-        ),
-      verb: "Replace data",
-      destroys: true,
-      async action() {
-        await call("PUT", `${account}/state`, file);
-        return `Imported ${file.name}`;
-      },
-    });
-  };
-  picker.click();
 }
 
 function reset() {
@@ -143,7 +132,7 @@ function reset() {
     body: () =>
       h(
         "p",
-        "This deletes all queues, messages, containers, blobs, fault rules and logged requests, turns the clock back, and loads the seed data again.",
+        "This deletes all queues, messages, containers, blobs, fault rules, findings and logged requests, turns the clock back, and loads the seed data again.",
       ),
     verb: "Reset account",
     destroys: true,

@@ -1,11 +1,12 @@
 // Fault rules: in words, as a list, and the form that adds one.
 
 import { call } from "../api.js";
-import { ask, attempt } from "../dialog.js";
+import { ask, once } from "../dialog.js";
 import { h } from "../dom.js";
+import { readDuration } from "../duration.js";
 import { capitalised, count, plural } from "../format.js";
 import { route } from "../store.js";
-import { field, iconButton, input } from "../widgets.js";
+import { durationHint, field, iconButton, input } from "../widgets.js";
 
 /** @import { Fault } from "../api.js" */
 /** @import { Values } from "../dialog.js" */
@@ -68,7 +69,7 @@ export function faultList(faults) {
       h("p", h("strong", effectOf(fault)), ` on ${scopeOf(fault)}`),
       h("span.quiet", `Fired ${firings}`),
       iconButton("trash", `Remove rule ${id}`, () =>
-        attempt(async () => {
+        once(`rule ${id}`, async () => {
           await call("DELETE", `${route.account}/faults/${id}`);
           return `Removed rule ${id}`;
         }),
@@ -78,7 +79,7 @@ export function faultList(faults) {
 }
 
 export function clearFaults() {
-  attempt(async () => {
+  once("rules", async () => {
     await call("DELETE", `${route.account}/faults`);
     return "No fault rules are left";
   });
@@ -105,7 +106,7 @@ export function addFault() {
       const response = await call("POST", `${account}/faults`, {
         effect,
         code,
-        delay: delay?.trim(),
+        delay: delay && readDuration(delay).span,
         rate: rate ? Number(rate) : undefined,
         service,
         operation: operation || undefined,
@@ -120,7 +121,7 @@ export function addFault() {
 }
 
 /** @param {Values} values */
-function faultForm({ effect = "error", service }) {
+function faultForm({ effect = "error", service, delay = "2s" }) {
   /** @param {string[]} names */
   const options = (names) => names.map((name) => h("option", { key: name }, name));
   const effects = Object.entries(EFFECTS).map(([value, { label }]) =>
@@ -142,7 +143,12 @@ function faultForm({ effect = "error", service }) {
       "div.pair",
       field("Effect", h("select", { name: "effect" }, effects)),
       effect === "error" && field("Error", h("select", { name: "code" }, options(CODES))),
-      effect === "delay" && field("Wait", input("delay", { required: true, value: "2s" })),
+      effect === "delay" &&
+        field(
+          "Wait",
+          input("delay", { required: true, value: "2s" }),
+          durationHint(delay, "", "Waits"),
+        ),
       effect === "throttle" &&
         field("Requests a second", input("rate", { ...whole, placeholder: "2000" })),
       h("small", EFFECTS[effect]?.hint),

@@ -1,22 +1,25 @@
 // One message in full.
 
-import { deleteMessage, redriveMessage, releaseMessage, sendMessage } from "../actions.js";
-import { base64Bytes, decodeBase64, hexDump, layOutJson } from "../decode.js";
+import { deleteMessage, redriveMessage, releaseMessage } from "../actions.js";
+import { blobLink } from "../blob-address.js";
+import { correctMessage, sendMessage } from "../compose.js";
 import { h } from "../dom.js";
-import { capitalised, duration, moment, plural } from "../format.js";
+import { capitalised, duration, plural, size } from "../format.js";
+import { icon } from "../icons.js";
+import { histories, linkedBlobs, openMessage } from "../message-feeds.js";
 import { sourceOf } from "../queue.js";
-import { choices, choose, listedMessage, now, opened, route } from "../store.js";
-import { blank, button, copyButton, detail, facts, notice, switcher } from "../widgets.js";
+import { at, now, route } from "../store.js";
+import { button, copyButton, detail, facts, notice, when } from "../widgets.js";
+import { bytesFormat, contentView, plainFormat, textContent } from "./content.js";
+import { timeline } from "./timeline.js";
 
 /** @import { Message } from "../api.js" */
-/** @import { View } from "../dom.js" */
-/** @typedef {{name: string, text: string, view: View}} Format */
+/** @import { Reading } from "../decode.js" */
+/** @import { ReadMessage } from "../message-feeds.js" */
+/** @import { Content } from "./content.js" */
 
-/**
- * Laying out a long message is too slow to repeat with every update.
- * @type {{text: string, formats: [Format, ...Format[]]} | undefined}
- */
-let laidOut;
+/** @type {WeakMap<Reading, Content>} */
+const contents = new WeakMap();
 
 /** @param {string} time */
 export function until(time) {
@@ -38,102 +41,101 @@ export function stateLabel({ state, nextVisibleTime }) {
 }
 
 export function messageDetail() {
-  const listed = listedMessage();
-  const message = listed ?? opened.value?.message;
-  const gone = !listed && opened.value?.gone;
-  const why = "It was deleted or moved, or it has expired.";
-  if (!message) {
-    return detail(
-      "Message",
-      "Message",
-      gone && blank("search", "This message is not in the queue", why),
-    );
-  }
+  const { message, gone } = openMessage();
+  const history = timeline(histories.value ?? []);
+  const absence = notice("plain", "alert", [
+    h("strong", "No longer in the queue."),
+    " It was deleted or moved, or it has expired.",
+  ]);
+  if (!message) return detail("Message", "Message", gone && [absence, history]);
   return detail(
     "Message",
     gone ? "Message" : stateLabel(message),
-    gone && notice("plain", "alert", [h("strong", "No longer in the queue."), ` ${why}`]),
+    gone && absence,
+    failure(message),
     h("div.actions", gone ? copyAction(message) : actions(message)),
-    content(message.text),
+    contentView(contentOf(message)),
+    blobs(),
+    history,
     facts([
       ["Id", [h("code", message.id), copyButton("the id", message.id)]],
       ["Dequeued", plural(message.dequeueCount, "time")],
-      ["Inserted", when(message.insertionTime)],
-      ["Visible", when(message.nextVisibleTime)],
-      ["Expires", message.expirationTime ? when(message.expirationTime) : "Never"],
+      ["Inserted", when(message.insertionTime, now())],
+      ["Visible", when(message.nextVisibleTime, now())],
+      ["Expires", message.expirationTime ? when(message.expirationTime, now()) : "Never"],
       ["Size", plural(new Blob([message.text]).size, "byte")],
     ]),
   );
 }
 
 /** @param {Message} message */
+function failure({ poison }) {
+  const source = sourceOf(route.queue);
+  if (!source) return undefined;
+  const link = h("a", { href: at({ queue: source }) }, source);
+  return h(
+    "section.failure",
+    h("h3", poison ? `Failed ${plural(poison.attempts, "time")} in ` : "Failed in ", link),
+    poison
+      ? h("pre.reason", { tabindex: 0 }, poison.reason)
+      : h("p", "Whoever moved it here left no reason, as only Linarite's triggers do."),
+  );
+}
+
+/** @param {ReadMessage} message */
 function actions(message) {
   const source = sourceOf(route.queue);
   return [
-    source &&
+    source && [
+      button("Correct and send back", () => correctMessage(source, message), {
+        key: "correct",
+        icon: "edit",
+        class: "primary",
+      }),
       button("Move back", () => redriveMessage(source, message), {
         key: "redrive",
         icon: "redrive",
         title: `Move to ${source} as a new message`,
       }),
+    ],
+    copyAction(message),
+    button("Delete", () => deleteMessage(message), { key: "delete", icon: "trash" }),
+    // Last, so that its coming and going moves no other.
     message.state !== "ready" &&
       button("Make visible now", () => releaseMessage(message), {
         key: "release",
         icon: "eye",
         title: "Its present pop receipt stops working",
       }),
-    copyAction(message),
-    button("Delete", () => deleteMessage(message), { key: "delete", icon: "trash" }),
   ];
 }
 
-/** @param {Message} message */
+/** @param {ReadMessage} message */
 function copyAction(message) {
   return button("Send a copy", () => sendMessage(message), { key: "copy", icon: "send" });
 }
 
-/** @param {string} time */
-function when(time) {
-  const ahead = Date.parse(time) - now();
-  const relative = ahead >= 500 ? `in ${duration(ahead)}` : `${duration(-ahead)} ago`;
-  return [h("time", { datetime: time, title: time }, moment(time)), h("span.quiet", relative)];
+/** @param {ReadMessage} message */
+function contentOf({ text, reading }) {
+  const known = contents.get(reading);
+  if (known) return known;
+  const name = reading.gzip ? "Unzipped" : reading.base64 ? "Decoded" : "Raw";
+  const content = textContent(name, reading.text, reading.isCut);
+  if (reading.base64) content.formats.push(plainFormat("Raw", text));
+  if (reading.bytes) content.formats.push(bytesFormat("Base64 as bytes", reading.bytes));
+  if (reading.problem) content.problems.push(reading.problem);
+  contents.set(reading, content);
+  return content;
 }
 
-/** @param {string} text */
-function content(text) {
-  if (laidOut?.text !== text) laidOut = { text, formats: formatsOf(text) };
-  const { formats } = laidOut;
-  const shown = formats.find(({ name }) => name === choices.format) ?? formats[0];
-  const names = formats.map(({ name }) => name);
-  return h(
-    "div.code",
+function blobs() {
+  const items = linkedBlobs.value?.map(({ blob, ...address }) =>
     h(
-      "header",
-      switcher(names, shown.name, (format) => choose({ format })),
-      copyButton("the text", shown.text),
+      "li",
+      icon("blobs"),
+      h("a", { href: blobLink(address) }, `${address.container}/${address.name}`),
+      blob ? h("span.quiet", size(blob.bytes)) : h("span.problem", "Missing"),
     ),
-    shown.view,
   );
-}
-
-/**
- * The forms in which a text can be shown, the most readable first.
- * @param {string} text
- */
-function formatsOf(text) {
-  /** @type {(name: string, text: string) => Format} */
-  const plain = (name, text) => ({ name, text, view: h("pre", text) });
-  /** @type {[Format, ...Format[]]} */
-  const formats = [plain("Raw", text)];
-  const [bytes, decoded] = [base64Bytes(text), decodeBase64(text)];
-  // Last, because many a plain word is also valid base64.
-  if (bytes && !decoded) formats.push(plain("Base64 as bytes", hexDump(bytes)));
-  if (decoded) formats.unshift(plain("Decoded", decoded));
-  const pieces = layOutJson(decoded ?? text);
-  if (pieces) {
-    const coloured = pieces.map(({ kind, text }) => (kind ? h(`span.${kind}`, text) : text));
-    const whole = pieces.map((piece) => piece.text).join("");
-    formats.unshift({ name: "JSON", text: whole, view: h("pre.json", coloured) });
-  }
-  return formats;
+  return items?.[0] && h("ul.blob-links", { "aria-label": "Blobs in this message" }, items);
 }

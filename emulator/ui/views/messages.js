@@ -1,29 +1,23 @@
 // One queue: its trends, and a page of its messages.
 
-import { clearQueue, deleteQueue, redriveAll, sendMessage } from "../actions.js";
+import { clearQueue, deleteQueue, redriveAll } from "../actions.js";
 import { STATES } from "../api.js";
-import { chart, chartSpan, peak } from "../chart.js";
+import { chart, peak } from "../chart.js";
+import { sendMessage } from "../compose.js";
 import { h } from "../dom.js";
 import { capitalised, compact, count, duration, plural } from "../format.js";
-import { depth, holdsPoison, sourceOf } from "../queue.js";
-import { at, currentQueue, here, now, outage, page, queuePath, route } from "../store.js";
-import {
-  blank,
-  button,
-  filterLink,
-  linkedRow,
-  notice,
-  rowLink,
-  searchBox,
-  table,
-} from "../widgets.js";
+import { unescaped } from "../json.js";
+import { linkedRow, rowLink, table } from "../list.js";
+import { isOpen, PAGE_SIZE, page, pageNumber } from "../message-feeds.js";
+import { sourceOf } from "../queue.js";
+import { at, here, now, outage, queueNamed, queuePath, route } from "../store.js";
+import { blank, button, chips, filterLink, notice, pageLinks, searchBox } from "../widgets.js";
 import { messageDetail, stateLabel, until } from "./message.js";
-import { poisonNotice } from "./queues.js";
 
 /** @import { Measure } from "../chart.js" */
 /** @import { Child } from "../dom.js" */
-/** @import { TrackedQueue } from "../queue.js" */
-/** @import { ListedMessage, Page } from "../store.js" */
+/** @import { Page, ReadMessage } from "../message-feeds.js" */
+/** @import { JudgedQueue } from "../queue.js" */
 
 /** More than the widest row shows. */
 const PREVIEW_LENGTH = 300;
@@ -38,32 +32,33 @@ const COLUMNS = {
   "number optional expiry": "Expires in",
 };
 
-/**
- * For each page that was reached by Next, the page before it: cursors lead only forwards.
- * @type {Map<string, string>}
- */
-const previousPages = new Map();
+/** A poison queue's messages have all just arrived; what tells them apart is why. */
+const POISON_COLUMNS = {
+  main: "Message",
+  "reason minor": "Reason",
+  "number optional": "Attempts",
+  "number optional age": "Age",
+};
 
-/** @param {TrackedQueue[]} queues */
-export function messagesView(queues) {
-  const queue = currentQueue();
+export function messagesView() {
+  const queue = queueNamed();
   if (!queue) {
     const link = h("a.button", { href: at({}) }, "All queues");
-    return blank(
-      "queues",
-      `There is no queue ${route.queue}`,
-      "It appears here once it is created.",
-      link,
-    );
+    const title = `There is no queue ${route.queue}`;
+    const absence = blank("queues", title, "It appears here once it is created.", link);
+    // A finding may lead to a message whose history has outlived its queue.
+    return h("div.split", h("div.pane", absence), route.open && messageDetail());
   }
-  const poison = queues.find((other) => sourceOf(other.name) === queue.name && holdsPoison(other));
   // The rows of another filter stay until the new ones come, which saves a flash of nothing.
   const shown = page.last?.path === queuePath() ? page.last : undefined;
+  const hasNotes = shown?.messages.some(({ poison }) => poison) ?? false;
   return [
     heading(queue),
-    poison && poisonNotice(poison),
+    poisonNotice(queue),
     sourceNotice(queue),
-    trends(queue),
+    findingsNotice(queue),
+    // A poison queue needs the room for why its messages failed.
+    !sourceOf(queue.name) && trends(queue),
     h(
       "div.split",
       h(
@@ -71,8 +66,12 @@ export function messagesView(queues) {
         toolbar(queue),
         h(
           "div.scroll",
-          { key: `${route.show} ${route.after}`, "aria-busy": `${!page.value}` },
-          table("Messages", COLUMNS, shown?.messages.map(row)),
+          { key: `${route.show} ${route.page}`, "aria-busy": `${!page.value}` },
+          table(
+            "Messages",
+            hasNotes ? POISON_COLUMNS : COLUMNS,
+            shown?.messages.map((message) => row(message, hasNotes)),
+          ),
           emptiness(),
         ),
         pager(queue, page.value),
@@ -82,50 +81,65 @@ export function messagesView(queues) {
   ];
 }
 
-/** @param {TrackedQueue} queue */
-function heading(queue) {
-  const metadata = Object.entries(queue.metadata).map(([name, value]) =>
-    h("span.chip", { key: name, title: `${name}: ${value}` }, h("span", name), value),
-  );
+/** @param {JudgedQueue} queue */
+function heading({ name, metadata, depth }) {
   return h(
     "header.heading",
-    h("h1", queue.name),
-    h("div.chips", metadata),
+    h("h1", name),
+    chips(metadata),
     h(
       "div.actions",
-      button("Clear", () => clearQueue(queue), { disabled: depth(queue) === 0 }),
-      button("Delete queue", () => deleteQueue(queue)),
+      button("Clear", () => clearQueue(name), { disabled: depth === 0 }),
+      button("Delete queue", () => deleteQueue(name)),
       button("Send message", () => sendMessage(), { icon: "send", class: "primary" }),
     ),
   );
 }
 
-/** @param {TrackedQueue} queue */
+/** @param {JudgedQueue} queue */
+function poisonNotice({ name }) {
+  const failed = queueNamed(`${name}-poison`);
+  if (!failed?.poison) return undefined;
+  const text = [
+    h("strong", `${plural(failed.depth, "message")} from ${name} failed`),
+    ` and ${failed.depth === 1 ? "waits" : "wait"} in ${failed.name}.`,
+  ];
+  const link = h("a.button.small", { href: at({ queue: failed.name }) }, "Review");
+  return notice("danger", "alert", text, link);
+}
+
+/** @param {JudgedQueue} queue */
+function findingsNotice({ name, findings }) {
+  const text = [h("strong", plural(findings, "finding")), " about the code that uses this queue."];
+  const link = h("a.button.small", { href: at({ view: "findings", search: name }) }, "Read");
+  return findings > 0 && notice("warning", "findings", text, link);
+}
+
+/** @param {JudgedQueue} queue */
 function sourceNotice(queue) {
   const source = sourceOf(queue.name);
   if (!source) return undefined;
   const link = h("a", { href: at({ queue: source }) }, source);
   const text = ["This poison queue holds the messages from ", link, " that failed too often."];
-  if (depth(queue) === 0) return notice("plain", "alert", text);
+  if (queue.depth === 0) return notice("plain", "alert", text);
   const options = { icon: /** @type {const} */ ("redrive"), class: "small" };
   return notice(
     "danger",
     "alert",
     text,
-    button("Move all back", () => redriveAll(source, queue), options),
+    button("Move all back", () => redriveAll(source), options),
   );
 }
 
-/** @param {TrackedQueue} queue */
+/** @param {JudgedQueue} queue */
 function trends(queue) {
-  const { latest } = queue;
   /**
    * @param {Measure[]} measures
    * @param {Child[]} figures
    */
   const panel = (measures, ...figures) => {
-    const scale = `Last ${duration(chartSpan(queue))} · peak ${compact(peak(queue, measures))}`;
-    return h("figure", h("figcaption", ...figures, h("small", scale)), chart(queue, measures));
+    const scale = `Last 2m · peak ${compact(peak(queue.name, measures))}`;
+    return h("figure", h("figcaption", ...figures, h("small", scale)), chart(queue.name, measures));
   };
   /**
    * @param {Measure} measure
@@ -138,69 +152,95 @@ function trends(queue) {
     "div.trends",
     panel(
       ["depth"],
-      figure("depth", count(latest.depth), latest.depth === 1 ? "message" : "messages"),
+      figure("depth", count(queue.depth), queue.depth === 1 ? "message" : "messages"),
     ),
     panel(
-      ["rateIn", "rateOut"],
-      figure("rateIn", compact(latest.rateIn), "in/s"),
-      figure("rateOut", compact(latest.rateOut), "out/s"),
+      ["arrived", "left"],
+      figure("arrived", compact(queue.rateIn), "in/s"),
+      figure("left", compact(queue.rateOut), "out/s"),
     ),
   );
 }
 
-/** @param {TrackedQueue} queue */
+/** @param {JudgedQueue} queue */
 function toolbar(queue) {
-  /** @param {number} value */
-  const tally = (value) => h("span.tally", value < 100_000 ? count(value) : compact(value));
   return h(
     "div.toolbar",
     h(
       "nav.segments",
       { "aria-label": "State" },
-      filterLink("", "All ", tally(depth(queue))),
-      STATES.map((state) => filterLink(state, `${capitalised(state)} `, tally(queue[state]))),
+      filterLink("", "All", queue.depth),
+      STATES.map((state) => filterLink(state, capitalised(state), queue[state])),
     ),
-    searchBox("Search text or id"),
+    searchBox("Search text or id", { asksServer: true }),
   );
 }
 
 /**
- * @param {ListedMessage} message
- * @param {number} index
+ * @param {ReadMessage} message
+ * @param {boolean} withNote
  */
-function row(message, index) {
-  const [href, isOpen] = [here({ open: message.id }), message.id === route.open];
-  const { dequeueCount, expirationTime } = message;
-  return linkedRow(
-    href,
-    { key: message.id, class: isOpen && "open" },
-    h("td.state", stateLabel(message)),
-    h(
-      "td.main.text",
-      message.decoded && h("span.tag", { title: "Decoded from base64" }, "b64"),
-      rowLink(href, isOpen || index === 0, preview(message.decoded ?? message.text)),
-    ),
-    h("td.number.minor", { class: !dequeueCount && "zero" }, count(dequeueCount)),
-    h("td.number.optional.quiet", duration(now() - Date.parse(message.insertionTime))),
-    h("td.number.optional.quiet", expirationTime ? until(expirationTime) : "never"),
+function row(message, withNote) {
+  const { id, dequeueCount, expirationTime, poison, reading } = message;
+  const href = here({ open: id });
+  const text = h(
+    "td.main.text",
+    reading.gzip
+      ? h("span.tag", { title: "Unpacked from base64 of gzip" }, "gzip")
+      : reading.base64 && h("span.tag", { title: "Decoded from base64" }, "b64"),
+    rowLink(href, preview(reading.text)),
   );
+  const age = h("td.number.optional.quiet", duration(now() - Date.parse(message.insertionTime)));
+  const cells = withNote
+    ? [
+        text,
+        h("td.reason.minor", h("bdi", gist(poison?.reason ?? ""))),
+        h("td.number.optional", poison && count(poison.attempts)),
+        age,
+      ]
+    : [
+        h("td.state", stateLabel(message)),
+        text,
+        h("td.number.minor", { class: !dequeueCount && "zero" }, count(dequeueCount)),
+        age,
+        h("td.number.optional.quiet", expirationTime ? until(expirationTime) : "never"),
+      ];
+  return linkedRow(href, { key: id, class: isOpen(message) && "open" }, cells);
+}
+
+/**
+ * The line of a reason that names an error, or else its last.
+ * @param {string} reason
+ */
+function gist(reason) {
+  const lines = reason.trim().split(/\s*\n\s*/);
+  return lines.findLast((line) => /^[\w.]*(Error|Exception)\b/.test(line)) ?? lines.at(-1);
+}
+
+/** Finds what the server does: the search in any case, and with any layout of JSON. */
+function searchPattern() {
+  const pieces = unescaped(route.search)
+    .trim()
+    .split(/\s*([{}[\],:])\s*/)
+    .filter(Boolean);
+  const literal = (/** @type {string} */ piece) => piece.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  return pieces.length ? new RegExp(pieces.map(literal).join("\\s*"), "iu") : undefined;
 }
 
 /**
  * The start of the text, or the part that the search found.
- * @param {string} text
+ * @param {string} stored
  */
-function preview(text) {
-  if (!text.trim()) return h("span.quiet", text ? "(white space)" : "(empty)");
-  // Like the server, this folds only ASCII, which also keeps positions as they are.
-  /** @param {string} part */
-  const fold = (part) => part.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
-  const start = route.search ? fold(text).indexOf(fold(route.search)) : -1;
-  if (start < 0) return text.slice(0, PREVIEW_LENGTH);
-  const end = start + route.search.length;
+function preview(stored) {
+  if (!/[^ \t\r\n]/.test(stored)) return h("span.quiet", stored ? "(white space)" : "(empty)");
+  const pattern = searchPattern();
+  const text = unescaped(pattern ? stored : stored.slice(0, 6 * PREVIEW_LENGTH));
+  const found = pattern?.exec(text);
+  if (!found) return text.slice(0, PREVIEW_LENGTH);
+  const [start, end] = [found.index, found.index + found[0].length];
   return [
     start > 2 * MATCH_LEAD ? `…${text.slice(start - MATCH_LEAD, start)}` : text.slice(0, start),
-    h("mark", text.slice(start, end)),
+    h("mark", found[0]),
     text.slice(end, end + PREVIEW_LENGTH),
   ];
 }
@@ -210,12 +250,12 @@ function emptiness() {
     return blank("alert", "The messages cannot be listed", capitalised(page.error.message));
   }
   if (page.value?.messages.length !== 0) return undefined;
-  if (route.after) return blank("queues", "No messages are left on this page");
+  if (pageNumber() > 1) return blank("queues", "No messages are left on this page");
   if (route.search) {
     return blank(
       "search",
       "No message matches",
-      "The search covers text, decoded base64 and whole ids.",
+      "The search covers whole ids, and text also behind base64 and gzip.",
     );
   }
   if (route.show) return blank("queues", `No ${route.show} messages`);
@@ -223,31 +263,34 @@ function emptiness() {
 }
 
 /**
- * @param {TrackedQueue} queue
+ * @param {JudgedQueue} queue
  * @param {Page | undefined} shown
  */
 function pager(queue, shown) {
-  const [first, next] = [here({ after: "", open: "" }), shown?.next];
-  const following = next ? here({ after: next, open: "" }) : undefined;
-  const present = here({ open: "" });
-  const size = shown?.messages.length ?? 0;
+  const [number, size] = [pageNumber(), shown?.messages.length ?? 0];
   const state = STATES.find((each) => each === route.show);
-  const total = Math.max(state ? queue[state] : depth(queue), size);
-  const part = size < total ? `${size} of ` : "";
-  let summary = `${part}${plural(total, "message")}${total > 1 ? ", in delivery order" : ""}`;
-  if (route.search) summary = `${count(size)} found${next ? ", and more follow" : ""}`;
-  if (!shown) summary = route.search ? "Searching…" : "Loading…";
-  const remember = () => following && previousPages.set(following, present);
+  const before = (number - 1) * PAGE_SIZE;
+  const counted = shown?.total ?? (state ? queue[state] : queue.depth);
+  // The count is a moment older or newer than the page.
+  const total = size ? Math.max(counted, before + size) : counted;
+  const last = Math.max(Math.ceil(total / PAGE_SIZE), 1);
+  const part = size > 0 && size < total ? `${count(before + 1)}–${count(before + size)} of ` : "";
+  const whole = route.search
+    ? `${count(total)} found`
+    : `${plural(total, "message")}${total > 1 ? ", in delivery order" : ""}`;
+  /** @param {number} other */
+  const link = (other) =>
+    other >= 1 && other <= last && other !== number
+      ? here({ page: other > 1 ? `${other}` : "", open: "" })
+      : undefined;
   return h(
     "footer.foot",
-    h("span", summary),
-    (route.after || next) &&
-      h(
-        "nav.actions",
-        { "aria-label": "Pages" },
-        h("a.button.small", { href: route.after ? first : undefined }, "First"),
-        h("a.button.small", { href: previousPages.get(present) }, "Previous"),
-        h("a.button.small", { href: following, onclick: remember }, "Next"),
-      ),
+    h("span", shown ? part + whole : route.search ? "Searching…" : "Loading…"),
+    pageLinks({
+      First: link(1),
+      Previous: link(Math.min(number - 1, last)),
+      Next: link(number + 1),
+      Last: link(last),
+    }),
   );
 }

@@ -1,97 +1,186 @@
-// All queues of an account, with their counts and trends.
+// All queues of an account, those in trouble first.
 
 import { createQueue } from "../actions.js";
-import { STATES } from "../api.js";
-import { chart } from "../chart.js";
+import { chart, wantTrends } from "../chart.js";
 import { h } from "../dom.js";
-import { compact, count, plural } from "../format.js";
+import { capitalised, compact, count, duration, plural } from "../format.js";
 import { icon } from "../icons.js";
-import { depth, holdsPoison, sourceOf } from "../queue.js";
-import { at, route } from "../store.js";
-import { blank, button, linkedRow, notice, rowLink, searchBox, table } from "../widgets.js";
-import { connectionString, firstMessage } from "./connect.js";
+import { isInUse, linkedRow, longTable, rowLink } from "../list.js";
+import { BACKLOG, orderOf, sorted, sourceOf } from "../queue.js";
+import { TROUBLES } from "../route.js";
+import { at, here, overview, route } from "../store.js";
+import { blank, button, filterLink, searchBox } from "../widgets.js";
+import { connectionString, welcome } from "./connect.js";
 
-/** @import { Account, Queue } from "../api.js" */
-/** @import { TrackedQueue } from "../queue.js" */
+/** @import { Account } from "../api.js" */
+/** @import { IconName } from "../icons.js" */
+/** @import { Columns } from "../list.js" */
+/** @import { JudgedQueue } from "../queue.js" */
+/** @import { Overview } from "../store.js" */
 
-/** Each has a chart that is drawn every second; the filter finds the rest. */
-const MAX_ROWS = 200;
-const MAX_POISON_NOTICES = 3;
-
+/** @type {Columns} */
 const COLUMNS = {
-  main: "Queue",
-  "number ready": "Ready",
-  "number delayed": "Delayed",
-  "number leased": "Leased",
-  "trend optional": "Depth",
-  "number minor in": "In/s",
-  "number minor out": "Out/s",
-  "trend spare": "Rate",
+  main: ["Queue", "name"],
+  trouble: ["Trouble", "-trouble"],
+  "number ready": ["Ready", "-ready"],
+  "number oldest": ["Oldest", "-oldest"],
+  "number hidden-count delayed": ["Delayed", "-delayed"],
+  "number hidden-count leased": ["Leased", "-leased"],
+  "trend depth-trend": ["Depth", "-depth"],
+  "number rate in": ["In/s", "-in"],
+  "number rate out": ["Out/s", "-out"],
+  "trend rate-trend": ["Growth", "-growth"],
+};
+
+const MEANINGS = {
+  poison: "Poison queues that hold messages",
+  findings: "Queues whose code has made a mistake",
+  backlog: `Queues with ${BACKLOG.ready} ready messages, or one that is ${duration(BACKLOG.ms)} old`,
 };
 
 /**
- * @param {Account} account
- * @param {TrackedQueue[]} queues
+ * The rows as they were last put in order.
+ * @type {{address: string, from?: Overview, isHeld: boolean, rows: JudgedQueue[]}}
  */
-export function queuesView(account, queues) {
+let arranged = { address: "", isHeld: false, rows: [] };
+
+/**
+ * While the user is at the rows, each keeps its place, even if its queue is gone.
+ * @param {Overview} from
+ */
+function arrange(from) {
+  const address = here({});
+  const isHeld = address === arranged.address && isInUse();
+  if (address === arranged.address && from === arranged.from && isHeld === arranged.isHeld) {
+    return arranged.rows;
+  }
+  const [part, trouble] = [
+    route.search.trim().toLowerCase(),
+    TROUBLES.find((kind) => kind === route.show),
+  ];
+  const matching = from.queues.filter(
+    (queue) => queue.name.includes(part) && (!trouble || queue[trouble]),
+  );
+  const kept = isHeld ? arranged.rows.map((queue) => from.byName.get(queue.name) ?? queue) : [];
+  const placed = new Set(kept);
+  const others = sorted(
+    matching.filter((queue) => !placed.has(queue)),
+    orderOf(route.sort),
+  );
+  arranged = { address, from, isHeld, rows: kept.concat(others) };
+  return arranged.rows;
+}
+
+function openMatch() {
+  const part = route.search.trim().toLowerCase();
+  const match = arranged.rows.find(({ name }) => name === part) ?? arranged.rows[0];
+  if (match) location.hash = at({ queue: match.name });
+}
+
+/**
+ * @param {Account} account
+ * @param {Overview} state
+ */
+export function queuesView(account, state) {
+  const { queues } = state;
   const create = button("New queue", createQueue, { icon: "plus", class: "primary" });
   if (queues.length === 0) {
-    return [
-      h("header.heading", h("h1", "Queues"), h("div.actions", create)),
-      firstMessage(account),
-    ];
+    return [h("header.heading", h("h1", "Queues"), h("div.actions", create)), welcome(account)];
   }
-  const total = queues.reduce((sum, queue) => sum + depth(queue), 0);
-  const matching = queues.filter(({ name }) => name.includes(route.search.trim().toLowerCase()));
+  const total = queues.reduce((sum, queue) => sum + queue.depth, 0);
+  /** @type {string[]} */
+  const drawn = [];
+  const list = longTable({
+    label: "Queues",
+    columns: COLUMNS,
+    order: orderOf(route.sort),
+    items: arrange(state),
+    row(queue, index) {
+      drawn.push(queue.name);
+      return row(queue, arranged.rows[index - 1]);
+    },
+    empty: blank(
+      "search",
+      route.search ? "No queue has that in its name" : "No queue has this trouble",
+    ),
+  });
+  wantTrends(drawn);
   return [
     h(
       "header.heading",
       h("h1", "Queues"),
       h("span.aside", `${plural(total, "message")} in ${plural(queues.length, "queue")}`),
-      h("div.actions", searchBox("Filter queues"), create),
-    ),
-    queues.filter(holdsPoison).slice(0, MAX_POISON_NOTICES).map(poisonNotice),
-    h(
-      "div.scroll.ruled",
-      table("Queues", COLUMNS, matching.slice(0, MAX_ROWS).map(row)),
-      matching.length === 0 && blank("search", "No queue has that in its name"),
+      h("div.actions", create),
     ),
     h(
-      "footer.foot",
-      matching.length > MAX_ROWS && h("span", `The first ${MAX_ROWS}; filter to see the others.`),
-      connectionString(account),
+      "div.toolbar.ruled",
+      h(
+        "nav.segments",
+        { "aria-label": "Trouble" },
+        filterLink("", "All", queues.length),
+        TROUBLES.map((kind) =>
+          filterLink(
+            kind,
+            capitalised(kind),
+            queues.filter((queue) => queue[kind]).length,
+            MEANINGS[kind],
+          ),
+        ),
+      ),
+      searchBox("Filter queues", { onEnter: openMatch }),
     ),
+    list,
+    h("footer.foot", connectionString(account)),
   ];
-}
-
-/** @param {Queue} poison */
-export function poisonNotice(poison) {
-  const text = [
-    h("strong", `${plural(depth(poison), "message")} from ${sourceOf(poison.name)} failed`),
-    ` and ${depth(poison) === 1 ? "waits" : "wait"} in ${poison.name}.`,
-  ];
-  const link = h("a.button.small", { href: at({ queue: poison.name }) }, "Review");
-  return notice("danger", "alert", text, link);
 }
 
 /**
- * @param {TrackedQueue} queue
- * @param {number} index
- * @param {TrackedQueue[]} queues
+ * @param {string} tone
+ * @param {IconName} name
+ * @param {string} text
  */
-function row(queue, index, queues) {
-  const href = at({ queue: queue.name });
-  const nested = index > 0 && queues[index - 1]?.name === sourceOf(queue.name);
-  const { rateIn, rateOut } = queue.latest;
+function flag(tone, name, text) {
+  return h("span.flag", { class: tone, title: text }, icon(name), h("span", text));
+}
+
+/**
+ * @param {JudgedQueue} queue
+ * @param {JudgedQueue} [above]
+ */
+function row(queue, above) {
+  const { name, poison, findings, backlog, oldest } = queue;
+  const href = at({ queue: name });
+  const isGone = !overview.value?.byName.has(name);
+  /** @type {(column: string, value: number, text?: string) => ReturnType<typeof h>} */
+  const number = (column, value, text = count(value)) =>
+    h(`td.number.${column}`, { class: value <= 0 && "zero" }, !isGone && text);
   return linkedRow(
     href,
-    { key: queue.name, class: holdsPoison(queue) && "poison" },
-    h("td.main", nested && icon("branch"), rowLink(href, index === 0, queue.name)),
-    STATES.map((state) => h("td.number", { class: !queue[state] && "zero" }, count(queue[state]))),
-    h("td.trend.optional", chart(queue, ["depth"])),
-    [rateIn, rateOut].map((rate) =>
-      h("td.number.minor", { class: !rate && "zero" }, compact(rate)),
+    { key: name, class: isGone ? "gone" : poison && "poison" },
+    h(
+      "td.main",
+      h(
+        "div.long-name",
+        above && above.name === sourceOf(name) && icon("branch"),
+        rowLink(href, name),
+      ),
     ),
-    h("td.trend.spare", chart(queue, ["rateIn", "rateOut"])),
+    h(
+      "td.trouble",
+      isGone
+        ? flag("plain", "trash", "Deleted")
+        : [
+            poison && flag("danger", "alert", "Poison"),
+            findings > 0 && flag("warning", "findings", plural(findings, "finding")),
+            backlog && flag("plain", "clock", "Backlog"),
+          ],
+    ),
+    number("ready", queue.ready),
+    number("oldest", oldest, oldest < 0 ? "–" : duration(oldest)),
+    number("hidden-count", queue.delayed),
+    number("hidden-count", queue.leased),
+    h("td.trend.depth-trend", chart(name, ["depth"])),
+    [queue.rateIn, queue.rateOut].map((rate) => number("rate", rate, compact(rate))),
+    h("td.trend.rate-trend", chart(name, ["arrived", "left"])),
   );
 }

@@ -1,10 +1,13 @@
 // The live log of requests to the Queue and Blob services, and why each refused one was refused.
 
+import { get } from "../api.js";
+import { blobLink } from "../blob-address.js";
 import { h } from "../dom.js";
-import { capitalised, count, latency, moment, plural, timeOfDay } from "../format.js";
+import { capitalised, latency, moment, plural, timeOfDay } from "../format.js";
 import { icon } from "../icons.js";
+import { linkedRow, rowLink, table } from "../list.js";
 import { explainRefusal } from "../signature.js";
-import { at, choices, choose, here, isOpenRequest, log, route } from "../store.js";
+import { at, changed, currentAccount, feed, here, route } from "../store.js";
 import {
   blank,
   button,
@@ -12,14 +15,12 @@ import {
   detail,
   facts,
   filterLink,
-  linkedRow,
   notice,
-  rowLink,
   searchBox,
-  table,
 } from "../widgets.js";
 
-/** @import { LoggedRequest } from "../api.js" */
+/** @import { Feed } from "../feed.js" */
+/** @typedef {import("../api.js").LoggedRequest & {id: string}} LoggedRequest */
 
 /** More would make each update of a busy log slow; the filters cover the whole log. */
 const MAX_ROWS = 300;
@@ -29,9 +30,51 @@ const COLUMNS = {
   outcome: "Status",
   operation: "Operation",
   resource: "Resource",
-  "main minor": "Error",
-  "number optional": "Took",
+  "main optional": "Error",
+  "number spare": "Took",
 };
+
+/**
+ * What the log held when it was paused, for each account.
+ * @type {Map<string, LoggedRequest[]>}
+ */
+const paused = new Map();
+
+/**
+ * Newest first. Requests for an account that does not exist show in every account's log, since
+ * any of them may have been meant.
+ * @type {Feed<LoggedRequest[]>}
+ */
+const log = feed({
+  subject: () => (route.view === "requests" && currentAccount() ? route.account : ""),
+  async load(account, signal, previous) {
+    /** @type {(path: string, kind: string) => Promise<LoggedRequest[]>} */
+    const read = async (path, kind) => {
+      /** @type {{requests: LoggedRequest[]}} */
+      const { requests } = await get(path, signal);
+      return requests.map((request) => ({ ...request, id: `${kind}${request.sequence}` }));
+    };
+    const logs = await Promise.all([
+      read(`${account}/requests`, ""),
+      read("../requests", "stray-"),
+    ]);
+    const requests = logs.flat().reverse();
+    requests.sort((left, right) => Date.parse(right.time) - Date.parse(left.time));
+    // The open request stays after the server's log has moved on.
+    const open = previous?.find(isOpen);
+    return open && !requests.some(isOpen) ? [...requests, open] : requests;
+  },
+});
+
+/** @param {LoggedRequest} request */
+function isOpen({ id }) {
+  return id === route.open;
+}
+
+function togglePause() {
+  if (!paused.delete(route.account)) paused.set(route.account, log.value ?? []);
+  changed();
+}
 
 /** @param {LoggedRequest} request */
 function failed({ status }) {
@@ -42,34 +85,48 @@ function failed({ status }) {
  * The tag tells a container from a queue of the same name.
  * @param {LoggedRequest} request
  */
-function resourceOf({ service, queue, container, blob }) {
-  const path = [queue, container, blob].filter(Boolean).join("/");
+function resourceOf({ service, queue, container, blob, requestLine }) {
+  const path = requestLine?.split(" ")[1] ?? [queue, container, blob].filter(Boolean).join("/");
   return { tag: service === "blob" ? "Blob" : "", path };
 }
 
 /** @param {LoggedRequest} request */
+function operationOf({ operation, requestLine }) {
+  return operation ?? requestLine?.split(" ")[0];
+}
+
+/** @param {LoggedRequest} request */
+function errorOf({ status, errorCode }) {
+  return status === null ? "Connection closed" : errorCode;
+}
+
+/** @param {LoggedRequest} request */
 function matches(request) {
-  const { status, operation, errorCode } = request;
   const { tag, path } = resourceOf(request);
-  const text = [status, operation, tag, path, errorCode].join(" ").toLowerCase();
+  const cells = [request.status ?? "cut", operationOf(request), tag, path, errorOf(request)];
+  const text = [...cells, summaryOf(request), request.fault && "fault"].join(" ").toLowerCase();
   const words = route.search.toLowerCase().split(" ");
   return (!route.show || failed(request)) && words.every((word) => text.includes(word));
 }
 
+/** @param {LoggedRequest} request */
+function summaryOf({ reason, service }) {
+  return reason && capitalised(explainRefusal(reason, service).summary);
+}
+
 export function requestsView() {
-  const requests = log.value ?? [];
+  const held = paused.get(route.account);
+  const requests = held ?? log.value ?? [];
   const matching = requests.filter(matches);
-  const paused = choices.logPaused;
-  const toggle = () => choose({ logPaused: !paused });
   const amount = plural(matching.length, "request");
   return [
     h(
       "header.heading",
       h("h1", "Requests"),
-      h("span.aside", paused ? "Paused" : "Newest first"),
+      h("span.aside", held ? "Paused" : "Newest first"),
       h(
         "div.actions",
-        button(paused ? "Resume" : "Pause", toggle, { icon: paused ? "play" : "pause" }),
+        button(held ? "Resume" : "Pause", togglePause, { icon: held ? "play" : "pause" }),
       ),
     ),
     h(
@@ -81,12 +138,8 @@ export function requestsView() {
           h(
             "nav.segments",
             { "aria-label": "Outcome" },
-            filterLink("", "All ", h("span.tally", count(requests.length))),
-            filterLink(
-              "failures",
-              "Failures ",
-              h("span.tally", count(requests.filter(failed).length)),
-            ),
+            filterLink("", "All", requests.length),
+            filterLink("failures", "Failures", requests.filter(failed).length),
           ),
           searchBox("Filter requests"),
         ),
@@ -100,7 +153,7 @@ export function requestsView() {
           matching.length > MAX_ROWS ? `The newest ${MAX_ROWS} of ${amount}` : amount,
         ),
       ),
-      route.open && log.value && requestDetail(requests.find(isOpenRequest)),
+      route.open && log.value && requestDetail(requests.find(isOpen)),
     ),
   ];
 }
@@ -128,28 +181,31 @@ function statusLabel(request) {
   );
 }
 
-/**
- * @param {LoggedRequest} request
- * @param {number} index
- */
-function row(request, index) {
-  const [href, isOpen] = [here({ open: `${request.sequence}` }), isOpenRequest(request)];
-  const { operation, status, errorCode, fault } = request;
+/** @param {LoggedRequest} request */
+function row(request) {
+  const [href, { fault }] = [here({ open: request.id }), request];
   const { tag, path } = resourceOf(request);
   return linkedRow(
     href,
-    { key: request.sequence, class: isOpen && "open" },
+    { key: request.id, class: isOpen(request) && "open" },
     h("td.time.minor.quiet", timeOfDay(request.time)),
     h("td.outcome", statusLabel(request)),
     h(
       "td.operation",
-      rowLink(href, isOpen || index === 0, operation ?? "Unknown"),
+      rowLink(href, operationOf(request)),
       fault &&
         h("span.injected", { title: `Fault rule ${fault.id}: ${fault.effect}` }, icon("fault")),
     ),
-    h("td.resource", { title: path }, tag && h("span.tag", tag), path),
-    h("td.main.minor", status === null ? "Connection closed" : errorCode),
-    h("td.number.optional.quiet", latency(request.durationMicros)),
+    h(
+      "td.resource",
+      { title: path },
+      h("div.long-name", tag && h("span.tag", tag), h("bdi", path)),
+    ),
+    h(
+      "td.main.optional",
+      h("div.long-name", h("span.error", errorOf(request)), h("bdi.quiet", summaryOf(request))),
+    ),
+    h("td.number.spare.quiet", latency(request.durationMicros)),
   );
 }
 
@@ -157,19 +213,24 @@ function row(request, index) {
 function requestDetail(request) {
   if (!request)
     return detail("Request", "Request", blank("search", "This request has left the log"));
-  const { service, queue, container, blob, fault, status, errorCode } = request;
+  const { service, queue, container, blob, fault, requestLine } = request;
+  const { account } = route;
   const { summary, lines } = explainRefusal(request.reason ?? "", service);
-  const code = status === null ? "Connection closed" : errorCode;
+  const code = errorOf(request);
   return detail(
     "Request",
-    [statusLabel(request), request.operation ?? "Unknown operation"],
+    [statusLabel(request), operationOf(request)],
     code && h("div.refusal", h("h3.error-code", code), h("p", capitalised(summary))),
     fault && notice("warning", "fault", `Fault rule ${fault.id} fired: ${fault.effect}.`),
     facts([
       ["Service", capitalised(service)],
       ["Queue", queue && h("a", { href: at({ queue }) }, queue)],
-      ["Container", container],
-      ["Blob", blob],
+      ["Container", container && h("a", { href: at({ container }) }, container)],
+      [
+        "Blob",
+        container && blob && h("a", { href: blobLink({ account, container, name: blob }) }, blob),
+      ],
+      ["Request", requestLine && h("code", requestLine)],
       ["Time", h("time", { title: request.time }, moment(request.time))],
       ["Took", latency(request.durationMicros)],
     ]),

@@ -53,17 +53,24 @@ impl LeaseState {
         matches!(self, Self::Leased(_) | Self::Breaking)
     }
 
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Available => "available",
+            Self::Leased(_) => "leased",
+            Self::Expired => "expired",
+            Self::Breaking => "breaking",
+            Self::Broken => "broken",
+        }
+    }
+
     /// Status, state and, while it is leased, duration.
     pub(crate) fn words(self) -> [Option<&'static str>; 3] {
-        let (state, duration) = match self {
-            Self::Available => ("available", None),
-            Self::Leased(LeaseTerm(None)) => ("leased", Some("infinite")),
-            Self::Leased(LeaseTerm(Some(_))) => ("leased", Some("fixed")),
-            Self::Expired => ("expired", None),
-            Self::Breaking => ("breaking", None),
-            Self::Broken => ("broken", None),
+        let duration = match self {
+            Self::Leased(LeaseTerm(None)) => Some("infinite"),
+            Self::Leased(LeaseTerm(Some(_))) => Some("fixed"),
+            _ => None,
         };
-        [Some(if self.is_locked() { "locked" } else { "unlocked" }), Some(state), duration]
+        [Some(if self.is_locked() { "locked" } else { "unlocked" }), Some(self.name()), duration]
     }
 }
 
@@ -102,6 +109,14 @@ impl Lease {
         match self {
             Self::Available => None,
             Self::Held { id, .. } | Self::Broken { id, .. } => Some(id),
+        }
+    }
+
+    /// When it ends or breaks, or did so.
+    pub(crate) fn end(self) -> Option<Timestamp> {
+        match self {
+            Self::Available => None,
+            Self::Held { until: end, .. } | Self::Broken { at: end, .. } => Some(end),
         }
     }
 

@@ -42,6 +42,10 @@ impl SeedContainer {
         }
     }
 
+    pub(crate) fn blob_count(&self) -> usize {
+        self.blobs.len()
+    }
+
     /// Stores its content. `replaced` is how much memory is about to be freed.
     pub(crate) fn into_container(
         self,

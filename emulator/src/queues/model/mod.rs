@@ -5,8 +5,10 @@ mod message;
 mod name;
 pub(crate) mod poison;
 mod queue;
+mod search;
 #[cfg(test)]
 mod tests;
+mod traffic;
 
 pub use self::message::State;
 pub(crate) use self::{
@@ -18,4 +20,6 @@ pub(crate) use self::{
     name::QueueName,
     poison::PoisonNote,
     queue::{Change, Counts, Position, Queue, STEP},
+    search::Search,
+    traffic::{Rates, Traffic, Trend},
 };

@@ -217,6 +217,15 @@ impl Queue {
         positions.map(|(_, seq)| (seq, &*self.contents.messages[&seq]))
     }
 
+    /// When the oldest visible message was inserted. Behind [`STEP`] hidden ones, the next to be
+    /// delivered stands in for it.
+    pub(crate) fn oldest_visible(&self) -> Option<Timestamp> {
+        let (_, next) = self.visible().next()?;
+        let mut first = self.by_arrival(0).take(STEP).map(|(_, message)| message);
+        let first = first.find(|message| message.lease.visible_at <= self.now).unwrap_or(next);
+        Some(first.inserted_at.min(next.inserted_at))
+    }
+
     /// The message that `receipt` is the newest receipt of. It holds after its timeout, until
     /// someone else receives or updates the message.
     pub(crate) fn held_by(&self, id: Uuid, receipt: Receipt) -> Option<&Message> {

@@ -16,7 +16,7 @@ use crate::{
     azure::Metadata,
     disk::{Record, record::QueueId},
     queues::{
-        model::{Queue, QueueName, STEP},
+        model::{Queue, QueueName, STEP, Traffic},
         watch::{Actor, Watch},
     },
     service::KeptNames,
@@ -57,7 +57,8 @@ impl QueueStore {
     pub(super) fn admit(&self, id: QueueId, queue: Queue) -> Arc<Mutex<Slot>> {
         let commons = &self.account.commons;
         commons.memory.resize(0, queue.footprint());
-        Arc::new(Mutex::new(Slot { id, clears: 0, queue, random: commons.world.random() }))
+        let (random, traffic) = (commons.world.random(), Traffic::default());
+        Arc::new(Mutex::new(Slot { id, clears: 0, queue, random, traffic }))
     }
 
     /// Frees queues that are no longer listed, even if a compaction still holds their slots.
@@ -196,9 +197,13 @@ impl QueueStore {
         let now = account.now();
         let slot = &mut *slot.lock();
         slot.queue.advance_to(now);
-        let before = slot.queue.footprint();
+        let (before, depth, first_seq) =
+            (slot.queue.footprint(), slot.queue.len(), slot.queue.next_seq());
         let result = work(&mut LockedQueue { account, name, slot, watch: &self.watch, actor });
         account.commons.memory.resize(before, slot.queue.footprint());
+        let arrived = usize::try_from(slot.queue.next_seq() - first_seq).unwrap_or(0);
+        let left = (depth + arrived).saturating_sub(slot.queue.len());
+        slot.traffic.count(account.commons.timeline.latest(), arrived, left);
         result
     }
 

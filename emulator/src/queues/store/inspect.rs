@@ -2,8 +2,6 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use base64::prelude::*;
-use memchr::memmem::Finder;
 use serde::Serialize;
 use uuid::Uuid;
 
@@ -11,7 +9,7 @@ use super::{Edition, LockedQueue, QueueRefusal, QueueStore};
 use crate::{
     azure::Timestamp,
     queues::{
-        model::{Message, PoisonNote, Position, QueueName, STEP, Seq, State},
+        model::{Message, PoisonNote, Position, QueueName, STEP, Search, Seq, State},
         seed::SeedMessage,
         watch::Story,
     },
@@ -55,74 +53,63 @@ impl MessageView {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct MessageFilter<'a> {
     pub(crate) state: Option<State>,
-    /// A message's id, or part of its text or of what that decodes to as base64.
+    /// A message's id, or part of its text in any readable form.
     pub(crate) search: &'a str,
     pub(crate) after: Option<Position>,
+    /// How many matches to pass over.
+    pub(crate) skip: usize,
     pub(crate) limit: usize,
+    /// Whether to go on behind the page, and count all matches.
+    pub(crate) counts: bool,
 }
 
-/// Matches without regard to ASCII case.
-struct Search {
-    finder: Finder<'static>,
-    id: Option<Uuid>,
-    scratch: Vec<u8>,
-}
-
-impl Search {
-    fn new(text: &str) -> Self {
-        let finder = Finder::new(&text.to_ascii_lowercase()).into_owned();
-        Self { finder, id: text.parse().ok(), scratch: Vec::new() }
-    }
-
-    fn matches(&mut self, message: &Message) -> bool {
-        let Self { finder, id, scratch } = self;
-        let found_in = |bytes: &mut Vec<u8>| {
-            bytes.make_ascii_lowercase();
-            finder.find(bytes).is_some()
-        };
-        message.text.as_bytes().clone_into(scratch);
-        if *id == Some(message.id) || found_in(scratch) {
-            return true;
-        }
-        scratch.clear();
-        BASE64_STANDARD.decode_vec(message.text.as_bytes(), scratch).is_ok()
-            && str::from_utf8(scratch).is_ok()
-            && found_in(scratch)
-    }
+#[derive(Default)]
+pub(crate) struct Page {
+    pub(crate) messages: Vec<MessageView>,
+    /// Where the next one starts, if there is one.
+    pub(crate) next: Option<Position>,
+    /// Also those that were skipped. It is all of them only if the filter asks for that.
+    pub(crate) matches: usize,
 }
 
 impl QueueStore {
-    /// One page of messages in delivery order, and where the next one starts if there is one.
+    /// One page of messages in delivery order.
     pub(crate) async fn page(
         &self,
         name: &QueueName,
         filter: MessageFilter<'_>,
-    ) -> Result<(Vec<MessageView>, Option<Position>), QueueRefusal> {
+    ) -> Result<Page, QueueRefusal> {
         let (mut search, mut after) = (Search::new(filter.search), filter.after);
-        let (mut page, mut page_bytes) = (Vec::new(), 0);
-        let next = self.in_steps(name, |queue| {
-            let mut step_bytes = 0;
-            for position in queue.positions(after, filter.state) {
-                let message = queue.get(position.1).expect("a scheduled message exists");
-                if search.matches(message) {
-                    if page.len() == filter.limit || page_bytes >= PAGE_BYTES {
-                        return Ok(Some(after));
+        let (mut page, mut page_bytes) = (Page::default(), 0);
+        let scan = self.in_steps(name, |queue| {
+            search.bytes_read = 0;
+            for (position, visited) in queue.positions(after, filter.state).zip(1..) {
+                let message = || queue.get(position.1).expect("a scheduled message exists");
+                if search.is_empty() || search.matches(message()) {
+                    page.matches += 1;
+                    if page.messages.len() == filter.limit || page_bytes >= PAGE_BYTES {
+                        page.next = page.next.or(after);
+                        if !filter.counts {
+                            return Ok(Some(()));
+                        }
+                    } else if page.matches > filter.skip {
+                        page.messages.push(MessageView::new(queue, position.1));
+                        page_bytes += message().text.len();
+                        search.bytes_read += message().text.len();
                     }
-                    page.push(MessageView::new(queue, position.1));
-                    page_bytes += message.text.len();
                 }
                 after = Some(position);
-                step_bytes += message.footprint();
-                if step_bytes >= STEP_BYTES {
+                if search.bytes_read >= STEP_BYTES || visited == STEP {
                     return Ok(None);
                 }
             }
-            Ok(Some(None))
+            Ok(Some(()))
         });
-        let next = next.await?;
-        Ok((page, next))
+        scan.await?;
+        Ok(page)
     }
 
     /// The messages' numbers in delivery order, as of one moment, so that an export under

@@ -12,7 +12,10 @@ use crate::{
     azure::Timestamp,
     disk::record::QueueId,
     queues::{
-        model::{Change, Counts, Lease, Message, PoisonNote, Queue, QueueName, Receipt, Seq},
+        model::{
+            Change, Counts, Lease, Message, PoisonNote, Queue, QueueName, Rates, Receipt, Seq,
+            Traffic, Trend,
+        },
         watch::{Actor, Event, EventKind, Watch},
     },
 };
@@ -23,6 +26,8 @@ pub(super) struct Slot {
     pub(super) clears: u64,
     pub(super) queue: Queue,
     pub(super) random: Rng,
+    /// By real time, so that moving the clock does not change a rate.
+    pub(super) traffic: Traffic,
 }
 
 /// A locked queue that knows the time.
@@ -157,6 +162,14 @@ impl LockedQueue<'_> {
     /// `None` if there is more counting to do than one step allows.
     pub(crate) fn counts(&mut self) -> Option<Counts> {
         self.slot.queue.counts()
+    }
+
+    pub(crate) fn rates(&self) -> Rates {
+        self.slot.traffic.rates(self.account.commons.timeline.latest())
+    }
+
+    pub(crate) fn trend(&self) -> Trend {
+        self.slot.traffic.trend(self.account.commons.timeline.latest(), self.len())
     }
 
     /// Sets metadata or policies.

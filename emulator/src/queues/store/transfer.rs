@@ -11,11 +11,13 @@ use crate::{
 };
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Transfer {
+pub(crate) enum Transfer<'a> {
     Copy,
     Move,
     /// A move that creates its destination if that is missing.
     Redrive,
+    /// A redrive that gives the message this text.
+    Correct(&'a str),
 }
 
 impl QueueStore {
@@ -23,7 +25,7 @@ impl QueueStore {
     /// deleted, so a crash may duplicate one but loses none.
     pub(crate) async fn transfer(
         &self,
-        kind: Transfer,
+        kind: Transfer<'_>,
         from: &QueueName,
         to: &QueueName,
         id: Option<Uuid>,
@@ -34,7 +36,9 @@ impl QueueStore {
         };
         match (self.has(to), kind) {
             (true, _) => {}
-            (false, Transfer::Redrive) => drop(self.create(to, Metadata::default())?),
+            (false, Transfer::Redrive | Transfer::Correct(_)) => {
+                self.create(to, Metadata::default())?;
+            }
             (false, _) => return Err(QueueRefusal::NoQueue(to.clone())),
         }
         let mut count = 0;
@@ -44,8 +48,8 @@ impl QueueStore {
             };
             let Some(message) = self.lock(from, |queue| Ok(live(queue)))? else { continue };
             let (ttl, footprint) = (redriven_ttl(message.expires_at), message.footprint());
-            let copy =
-                |now, random: &mut _| Message::new(message.text, Duration::ZERO, ttl, now, random);
+            let text = if let Transfer::Correct(text) = kind { text.into() } else { message.text };
+            let copy = |now, random: &mut _| Message::new(text, Duration::ZERO, ttl, now, random);
             if kind == Transfer::Copy {
                 self.lock(to, |queue| queue.put(None, copy).map(drop))?;
             } else {
