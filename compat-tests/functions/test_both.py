@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 
@@ -364,3 +365,46 @@ def test_the_worker_ends_with_a_host_that_is_killed(app, language):
         os.kill(int(pid), 0)
     state = ["ps", "-o", "stat=", "-p", pid]
     app.wait_for(lambda: subprocess.run(state, capture_output=True).stdout[:1] in (b"", b"Z"))
+
+
+def test_identity_based_connections_use_the_identity_and_its_roles(app, language):
+    app.code(
+        language,
+        python="""
+        @app.queue_trigger("message", "orders", "Shop")
+        @app.blob_output("$return", "files/out.txt", "")
+        def work(message: str):
+            print("uses", os.environ["Shop__queueServiceUri"], os.environ.get("AZURE_PASSWORD"))
+            return message
+        """,
+        node="""
+        app.storageQueue("work", {
+          queueName: "orders",
+          connection: "Shop",
+          return: output.storageBlob({ path: "files/out.txt" }),
+          handler(message) {
+            const { Shop__queueServiceUri, AZURE_PASSWORD = "None" } = process.env;
+            console.log("uses", Shop__queueServiceUri, AZURE_PASSWORD);
+            return message;
+          },
+        });
+        """,
+    )
+    values = {
+        "AzureWebJobsStorage": "UseDevelopmentStorage=true",
+        "Shop__queueServiceUri": "https://127.0.0.1:1/shop",
+        "AZURE_PASSWORD": "real",
+    }
+    app.write("local.settings.json", {"Values": values})
+    app.write("seed.json", {"queues": [{"name": "orders", "messages": ["dGVh"]}]})
+    command = [app.command()[0], "exec", f"--seed={app.folder / 'seed.json'}", "--container=files"]
+    said = app.drain(before=[*command, "--identity", "--"])
+    assert re.search(r"uses https://127\.0\.0\.1:\d+/devstoreaccount1 None", said)
+    assert "AZURE_PASSWORD is not passed on" in said
+    assert re.findall(r'--role "Storage (.*)"', said) == [
+        "Queue Data Reader:orders",
+        "Queue Data Message Processor:orders",
+        "Blob Data Contributor:files",
+    ]
+    refused = app.drain(status=1, before=[*command, "--role=queue-sender", "--"])
+    assert "GetMessages needs the role" in refused

@@ -22,7 +22,7 @@ TSC = NODE_MODULES / "typescript/bin/tsc"
 def lint() -> None:
     run(python(), "-m", "ruff", "check")
     run(python(), "-m", "ruff", "format", "--check")
-    scripts = [path for path in HERE.glob("*.py") if not path.name.startswith("test_")]
+    scripts = [HERE / "check.py", HERE / "tools.py"]
     scripts += (ROOT / "emulator/packaging").glob("*.py")
     mypy = (python(), "-m", "mypy", "--strict", "--cache-dir=target/mypy")
     run(*mypy, "emulator/python", *scripts, env={"MYPYPATH": "compat-tests/matrix"})
@@ -60,7 +60,7 @@ def compare_with_the_server() -> None:
 def test_plugin(interpreter: str | Path, env: dict[str, str]) -> None:
     """Run the fixture's tests outside the checkout."""
     with scratch() as folder:
-        for tests in HERE.glob("test_*.py"):
+        for tests in (*HERE.glob("test_*.py"), HERE / "fenced.py"):
             shutil.copy(tests, folder)
         run(interpreter, "-m", "pytest", "--quiet", "-W", "error", cwd=folder, env=env)
 

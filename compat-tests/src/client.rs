@@ -195,6 +195,11 @@ impl Request {
         request
     }
 
+    /// Whom it goes to.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
     /// Leaves out a header that would be sent.
     pub fn without(mut self, name: &str) -> Self {
         self.headers.retain(|(other, _)| !other.eq_ignore_ascii_case(name));

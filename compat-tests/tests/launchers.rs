@@ -353,6 +353,7 @@ fn ready_json_is_one_line_that_says_where_the_server_is() {
         "endpoints": {"queue": queue},
         "controlToken": null,
         "certificate": null,
+        "environment": {},
     });
     assert_eq!(ready, expected);
     drop(server.0.stdin.take());

@@ -1,7 +1,8 @@
 // The methods of an emulator, as calls to its control API.
 
 const { once } = require("node:events");
-const { request } = require("node:http");
+const http = require("node:http");
+const https = require("node:https");
 const { text } = require("node:stream/consumers");
 
 const ACCOUNT = "/_linarite/v1/accounts/devstoreaccount1";
@@ -51,6 +52,12 @@ function controls(url) {
     },
     clearFaults: () => perform("DELETE", "faults"),
     reset: () => perform("POST", "reset"),
+    assignRoles: (assigned) => perform("PUT", "roles", { assigned }),
+    async neededRoles() {
+      /** @type {{needed: {role: string | null}[]}} */
+      const { needed } = await call("GET", "roles");
+      return needed.flatMap(({ role }) => role ?? []);
+    },
     messages,
     requests: async () => (await call("GET", "requests")).requests,
     history: async (queue, id) =>
@@ -78,6 +85,7 @@ function pathOf(...names) {
  */
 async function exchange(url, method, path, body) {
   const headers = { "content-type": "application/json" };
+  const { request } = url.startsWith("https:") ? https : http;
   const call = request(`${url}${ACCOUNT}/${path}`, { method, headers, agent: false });
   const [response] = await once(call.end(JSON.stringify(body)), "response");
   return { status: response.statusCode, answer: JSON.parse((await text(response)) || "null") };

@@ -6,17 +6,27 @@ const { createInterface } = require("node:readline");
 const { text } = require("node:stream/consumers");
 const { binary } = require("./binary.js");
 const { controls } = require("./controls.js");
+const { adopt } = require("./identity.js");
 const { Verdict } = require("./verdict.js");
 
 const FLAGS = ["--in-memory", "--blob", "--silent", "--stop-on-eof", "--ready-json"];
 // Table too, or the connection string would name a port that another program may hold.
-const FREE_PORTS = ["--port=0", "--blobPort=0", "--tablePort=0"];
+const FREE_PORTS = ["--port=0", "--blobPort=0", "--tablePort=0", "--identity-port=0"];
 
-/** @type {typeof import("./types.js").start} */
-async function start({ queues = [], containers = [], seedFile, strict, chaos, ...unknown } = {}) {
+/** @param {import("./types.js").Options} options */
+function flagsFor({
+  queues = [],
+  containers = [],
+  seedFile,
+  strict,
+  chaos,
+  identity,
+  roles,
+  ...unknown
+}) {
   for (const name of Object.keys(unknown)) {
     throw new TypeError(
-      `start() has no option ${name}; it has queues, containers, seedFile, strict and chaos`,
+      `start() has no option ${name}; it has queues, containers, seedFile, strict, chaos, identity and roles`,
     );
   }
   const flags = [...FLAGS, ...FREE_PORTS, ...queues.map((name) => `--queue=${name}`)];
@@ -26,13 +36,23 @@ async function start({ queues = [], containers = [], seedFile, strict, chaos, ..
   // `linarite exec` hands its own flags on in variables.
   const seed = chaos ?? (process.env.LINARITE_CHAOS || undefined);
   if (seed !== undefined) flags.push(`--chaos=${seed}`);
+  if (identity ?? process.env.LINARITE_IDENTITY) flags.push("--identity");
+  const usualRoles = identity === false ? [] : (process.env.LINARITE_ROLES?.match(/[^,]+/g) ?? []);
+  return flags.concat([roles ?? usualRoles].flat().map((role) => `--role=${role}`));
+}
+
+/** @type {typeof import("./types.js").start} */
+async function start(options = {}) {
+  const flags = flagsFor(options);
   // Settings for a long-running server must not reach a private one.
   const env = Object.entries(process.env).filter(([name]) => !/^(LINARITE|AZURITE)_/.test(name));
   // However this process ends, the server's input closes, and that stops it.
   const server = spawn(binary(), flags, { env: Object.fromEntries(env), windowsHide: true });
   await once(server, "spawn");
   const exited = once(server, "exit");
-  const { url, connectionString, endpoints } = await ready(server);
+  const announced = await ready(server);
+  const { url, connectionString, endpoints, certificate } = announced;
+  const leave = certificate ? adopt({ ...announced, certificate }) : undefined;
   // A test that forgets to stop it still ends.
   server.stdout.destroy();
   server.stderr.destroy();
@@ -45,7 +65,9 @@ async function start({ queues = [], containers = [], seedFile, strict, chaos, ..
       if (!server.killed) await verdict?.pronounce();
     } finally {
       server.ref();
-      server.kill("SIGKILL");
+      leave?.();
+      // It has certificates to remove.
+      server.kill(leave ? "SIGTERM" : "SIGKILL");
       await exited;
     }
   };
@@ -65,7 +87,13 @@ async function start({ queues = [], containers = [], seedFile, strict, chaos, ..
 
 /**
  * @param {import("node:child_process").ChildProcessWithoutNullStreams} server
- * @returns {Promise<{url: string, connectionString: string, endpoints: {blob: string}}>}
+ * @returns {Promise<{
+ *   url: string,
+ *   connectionString: string,
+ *   endpoints: {blob: string},
+ *   certificate: string | null,
+ *   environment: Record<string, string | null>,
+ * }>}
  */
 async function ready(server) {
   const complaint = text(server.stderr).catch(() => "");

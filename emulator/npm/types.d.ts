@@ -14,6 +14,13 @@ export interface Options {
   strict?: boolean;
   /** Duplicate and reorder messages, answer 503 and lose replies, as this seed decides. */
   chaos?: number;
+  /**
+   * Serve HTTPS and a managed identity. Until `stop()`, this process trusts the emulator and has
+   * the variables that lead `DefaultAzureCredential` to it, and so do its children.
+   */
+  identity?: boolean;
+  /** The same, with only these roles, such as "Storage Queue Data Message Sender:orders". */
+  roles?: readonly string[];
 }
 
 /** A running emulator. It stops with this process at the latest, and does not keep it alive. */
@@ -39,6 +46,10 @@ export interface Controls {
   clearFaults(): Promise<void>;
   /** Goes back to the seed, with real time, no faults and no findings. */
   reset(): Promise<void>;
+  /** Gives the managed identity only these roles until a reset. With none it may do everything. */
+  assignRoles(roles: readonly string[]): Promise<void>;
+  /** The least roles for what the managed identity has asked to do since the last reset. */
+  neededRoles(): Promise<string[]>;
   /** All messages of a queue, hidden ones too, in delivery order. It changes none. */
   messages(queue: string): Promise<Message[]>;
   /** The latest 1,000 requests, oldest first. */

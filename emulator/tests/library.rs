@@ -238,3 +238,31 @@ async fn a_wait_ends_when_the_queue_is_so_or_says_what_is_left() -> Result<(), E
     let empty = async { client.delete("jobs", &sent) };
     tokio::join!(emulator.wait_until_empty_async("jobs", HOUR), empty).0
 }
+
+#[test]
+fn an_identity_has_variables_that_lead_to_its_tokens_and_trust() {
+    let emulator = Emulator::builder().role("queue-sender:jobs").start().unwrap();
+    let variables: std::collections::HashMap<_, _> = emulator.environment().collect();
+    let value = |name: &str| variables[name].unwrap();
+    assert_eq!(
+        value("AZURE_STORAGE_QUEUE_ENDPOINT"),
+        format!("{}/devstoreaccount1", emulator.url())
+    );
+    assert!(emulator.url().starts_with("https://") && variables["AZURE_CLIENT_SECRET"].is_none());
+
+    let address = value("IDENTITY_ENDPOINT").strip_prefix("http://127.0.0.1:").unwrap();
+    let (port, path) = address.split_at(address.find('/').unwrap());
+    let target = format!("{path}?api-version=2019-08-01&resource=https://storage.azure.com");
+    let request = Client::new(port.parse().unwrap()).unsigned().raw("GET", &target);
+    request.header("X-IDENTITY-HEADER", value("IDENTITY_HEADER")).send().expect(200);
+    assert_eq!(emulator.needed_roles(), [""; 0]);
+
+    let files = [emulator.certificate().unwrap().to_owned(), value("SSL_CERT_FILE").into()];
+    assert!(files.iter().all(|file| file.is_file()));
+    drop(variables);
+    drop(emulator);
+    assert!(!files.iter().any(|file| file.exists()));
+    assert_eq!(Emulator::start().unwrap().environment().count(), 0);
+    let error = Emulator::builder().role("Owner").start().unwrap_err();
+    assert!(error.to_string().contains("not a data role"));
+}

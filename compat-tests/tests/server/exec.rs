@@ -107,3 +107,46 @@ fn a_check_that_saw_no_request_says_so_and_is_handed_on() {
     assert_eq!(String::from_utf8_lossy(&output.stdout), "1 expired,poison-loop 7\n");
     assert_holds(&String::from_utf8_lossy(&output.stderr), "no request came");
 }
+
+#[test]
+fn an_identity_withholds_what_leads_to_a_real_sign_in_and_says_so() {
+    let script = "echo \"[$AZURE_CLIENT_SECRET$IDENTITY_SERVER_THUMBPRINT$AzureWebJobsStorage]\" \
+        $AZURE_CLIENT_ID $AZURE_TOKEN_CREDENTIALS $no_proxy $LINARITE_ROLES";
+    let mut command = exec(&["--role", "blob-reader:$web"], script);
+    for name in ["AZURE_CLIENT_SECRET", "IDENTITY_SERVER_THUMBPRINT", "AZURE_CLIENT_ID", "NO_PROXY"]
+    {
+        command.env(name, "mine");
+    }
+    command.env("AZURE_TOKEN_CREDENTIALS", "dev").env_remove("no_proxy");
+    let output = command.env("HTTPS_PROXY", "http://127.0.0.1:1").output().unwrap();
+    let [said, noted] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    assert_eq!(said, "[] mine prod mine,127.0.0.1 Storage Blob Data Reader:$web\n");
+    assert_holds(&noted, "real sign-in: AZURE_CLIENT_SECRET, IDENTITY_SERVER_THUMBPRINT\n");
+    assert_holds(&noted, "no request to this emulator used the managed identity");
+}
+
+#[test]
+fn under_tls_the_command_still_trusts_what_it_trusted() {
+    let variables =
+        ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "CURL_CA_BUNDLE"];
+    let bundle = |variable: &str, before: Option<&std::path::Path>| {
+        let mut command = exec(&["--tls"], &format!("cat \"${variable}\""));
+        for name in variables {
+            command.env_remove(name);
+        }
+        command.envs(before.map(|path| (variable, path)));
+        String::from_utf8(command.output().unwrap().stdout).unwrap()
+    };
+    let count = |bundle: &str| bundle.matches("BEGIN CERTIFICATE").count();
+    let other = bundle("NODE_EXTRA_CA_CERTS", None);
+    assert_eq!(count(&other), 1);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, &other).unwrap();
+    for variable in variables {
+        let both = bundle(variable, Some(file.path()));
+        assert!(count(&both) == 2 && both.ends_with(&other), "{variable}: {both}");
+    }
+    for variable in &variables[..2] {
+        assert!(count(&bundle(variable, None)) > 100, "{variable}");
+    }
+}

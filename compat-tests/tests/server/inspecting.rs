@@ -47,7 +47,8 @@ fn the_oldest_ready_message_is_found_behind_newer_and_hidden_ones() {
     let rig =
         holding(&json!({"queues": [{"name": "idle"}, {"name": "jobs", "messages": messages}]}));
     rig.steer("POST", "/clock").body(r#"{"advance":"2m"}"#).send().expect(200);
-    let (queues, page) = (&rig.show("/queues")["queues"], rig.show("/queues/jobs/messages"));
+    let (queues, page) =
+        (&rig.show("/queues?flow=true")["queues"], rig.show("/queues/jobs/messages"));
     assert_eq!(texts(&page), ["new", "retried", "hidden"]);
     assert_eq!(queues[1]["oldestReadyTime"], page["messages"][1]["insertionTime"]);
     assert_eq!(queues[0]["oldestReadyTime"], Value::Null);

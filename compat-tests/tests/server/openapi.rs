@@ -57,6 +57,9 @@ fn every_route_takes_and_gives_what_is_described() {
     let rig = Rig::with(&["--seed", seed.to_str().unwrap()]);
     let root = description(&rig);
     let mut unvisited = routes(&root);
+    // These need HTTPS, and the tests of roles compare their replies.
+    unvisited.retain(|(_, path)| !path.ends_with("/roles"));
+    rig.steer("GET", "/roles").send().expect(409);
     // These have no JSON reply of their own, and other tests read them.
     unvisited.retain(|(_, path)| {
         !["metrics", "events", ".json", "content"].iter().any(|end| path.ends_with(end))
@@ -117,8 +120,7 @@ fn every_route_takes_and_gives_what_is_described() {
             .send()
             .expect(status);
     }
-    let reads =
-        "health v1/accounts A A/clock A/faults A/requests A/state A/queues Q/messages?count=true";
+    let reads = "health v1/accounts A A/clock A/faults A/requests A/state A/queues?flow=true Q/messages?count=true";
     reads.split(' ').chain(["Q/messages/{id}"]).for_each(|path| visit("GET", path, id, None));
     visit("DELETE", "A/faults/{id}", "1", None);
     visit("GET", "A/faults/{id}", "1", None);

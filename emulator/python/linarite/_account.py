@@ -50,6 +50,7 @@ class Account:
     """The server's address, such as `http://127.0.0.1:49152`."""
     certificate: Path | None = None
     """With TLS, the file that clients must trust."""
+    _variables: dict[str, str | None] = field(default_factory=dict, repr=False, compare=False)
     _before_resets: list[Finding] = field(default_factory=list, repr=False, compare=False)
 
     @property
@@ -60,13 +61,13 @@ class Account:
     def credential(self) -> Credential:
         """What to pass in place of `DefaultAzureCredential()`, with `{url}/{name}` as the URL."""
         self._need_tls()
-        return Credential()
+        return Credential(self._variables)
 
     @property
     def async_credential(self) -> AsyncCredential:
         """The same for an async client, which also needs `connection_verify=str(certificate)`."""
         self._need_tls()
-        return AsyncCredential()
+        return AsyncCredential(self._variables)
 
     def _need_tls(self) -> None:
         if self.certificate is None:
@@ -126,11 +127,24 @@ class Account:
         """Remove all fault rules."""
         self._control.call("DELETE", "faults")
 
+    def assign_roles(self, *roles: str) -> None:
+        """Give the managed identity only these, each as `ROLE[:NAME]`. With none it may do all."""
+        self._control.call("PUT", "roles", assigned=roles)
+
+    def needed_roles(self) -> list[str]:
+        """The least roles for what the managed identity has asked to do in this account."""
+        needs = self._control.call("GET", "roles")["needed"]
+        return [need["role"] for need in needs if need["role"]]
+
     def reset(self) -> None:
         """Go back to the seed, with real time, no faults and no findings."""
         # The test is still judged by them.
         self._before_resets.extend(self.findings())
+        has_identity = "IDENTITY_ENDPOINT" in self._variables
+        roles = self._control.call("GET", "roles")["assigned"] if has_identity else []
         self._control.call("POST", "reset")
+        if roles:
+            self.assign_roles(*roles)
 
     def messages(self, queue: str) -> list[Message]:
         """All messages of a queue, hidden ones too, in delivery order. It changes none."""

@@ -1,12 +1,12 @@
 """The pytest plugin: one server for each process, and one account for each test."""
 
 import os
+import re
 import secrets
-import ssl
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
-from pathlib import Path
+from functools import cache
 from typing import Any
 
 import pytest
@@ -14,10 +14,11 @@ import pytest
 from ._account import Account
 from ._control import Control
 from ._server import Server, serve
-from ._settings import MARKER, Settings, add_options, server_flags, settings_of
+from ._settings import MARKER, Access, Settings, add_options, server_flags, settings_of
 from ._verdict import Verdict
 
 MAX_SUMMARIZED = 20
+_SETTINGS_WITH_VARIABLES = ("env", "tls", "identity", "roles")
 _VERDICT = pytest.StashKey[Verdict]()
 
 
@@ -38,22 +39,22 @@ def pytest_configure_node(node: Any) -> None:
 
 
 @pytest.fixture(scope="session")
-def _linarite_http(pytestconfig: pytest.Config) -> Iterator[Server]:
-    with serve(server_flags(pytestconfig, tls=False), pytestconfig.rootpath) as server:
-        yield server
-
-
-@pytest.fixture(scope="session")
-def _linarite_https(pytestconfig: pytest.Config) -> Iterator[Server]:
-    with serve(server_flags(pytestconfig, tls=True), pytestconfig.rootpath) as server:
-        yield server
+def _linarite_servers(pytestconfig: pytest.Config) -> Iterator[Callable[[Access], Server]]:
+    """Start each kind of server when it is first asked for."""
+    with ExitStack() as stack:
+        yield cache(
+            lambda access: stack.enter_context(
+                serve(server_flags(pytestconfig, access), pytestconfig.rootpath)
+            )
+        )
 
 
 @pytest.fixture(autouse=True)
 def _linarite_first(request: pytest.FixtureRequest) -> None:
     """Bring the fixture in for the marker, and before others that may read its variables."""
-    sets_variables = "linarite" in request.fixturenames and any(
-        map(request.config.getini, ("linarite_env", "linarite_tls"))
+    sets_variables = "linarite" in request.fixturenames and (
+        os.environ.get("LINARITE_IDENTITY")
+        or any(request.config.getini(f"linarite_{name}") for name in _SETTINGS_WITH_VARIABLES)
     )
     if sets_variables or request.node.get_closest_marker("linarite"):
         request.getfixturevalue("linarite")
@@ -64,47 +65,54 @@ def linarite(request: pytest.FixtureRequest) -> Iterator[Account]:
     """An Azure Storage account for this test alone: queues, blobs, a clock and faults."""
     settings = settings_of(request.node)
     with ExitStack() as stack:
-        url, certificate = _server(request, stack, tls=settings.tls)
+        url, certificate, variables = _server(request, stack, settings.access)
         name = f"test{secrets.token_hex(8)}"
         control = Control(url, name, certificate)
         string = control.call("PUT")["connectionString"]
         stack.callback(control.call, "DELETE")
-        account = Account(name=name, connection_string=string, url=url, certificate=certificate)
-        environment = stack.enter_context(pytest.MonkeyPatch.context())
-        for variable, value in _variables(request, account, settings).items():
-            environment.setenv(variable, value)
+        account = Account(
+            name=name,
+            connection_string=string,
+            url=url,
+            certificate=certificate,
+            _variables=variables,
+        )
+        if settings.roles:
+            account.assign_roles(*settings.roles)
         verdict = request.node.stash[_VERDICT] = Verdict(account, settings)
+        environment = stack.enter_context(pytest.MonkeyPatch.context())
+        for variable, value in _variables(account, settings).items():
+            if value is not None:
+                environment.setenv(variable, value)
+            elif variable in os.environ:
+                environment.delenv(variable)
+                verdict.withheld.append(variable)
         yield account
         verdict.take_last_look()
 
 
-def _server(request: pytest.FixtureRequest, stack: ExitStack, *, tls: bool) -> Server:
+def _server(request: pytest.FixtureRequest, stack: ExitStack, access: Access) -> Server:
     config = request.config
     if (chaos := config.option.linarite_chaos) is None:
-        shared: Server = request.getfixturevalue("_linarite_https" if tls else "_linarite_http")
+        shared: Server = request.getfixturevalue("_linarite_servers")(access)
         return shared
     # A server and a seed for each test, which then meets the same faults when it runs alone.
     seed = zlib.crc32(f"{chaos} {request.node.nodeid}".encode())
-    flags = [*server_flags(config, tls=tls), f"--chaos={seed}"]
+    flags = [*server_flags(config, access), f"--chaos={seed}"]
     return stack.enter_context(serve(flags, config.rootpath))
 
 
-def _variables(
-    request: pytest.FixtureRequest, account: Account, settings: Settings
-) -> dict[str, str]:
-    variables = {}
-    if settings.env:
+def _variables(account: Account, settings: Settings) -> dict[str, str | None]:
+    variables: dict[str, str | None] = {}
+    # Under `exec --identity`, those that it has set would name another server.
+    if settings.env or (settings.access == "identity" and "LINARITE_URL" in os.environ):
         variables["AZURE_STORAGE_CONNECTION_STRING"] = account.connection_string
         variables["AzureWebJobsStorage"] = account.connection_string
         variables["LINARITE_URL"] = account.url
     if account.certificate:
-        # The variable replaces what Requests trusts, so that goes into the bundle too.
-        usual = os.environ.get("REQUESTS_CA_BUNDLE") or ssl.get_default_verify_paths().cafile
-        files = [file for file in (account.certificate, Path(usual or "")) if file.is_file()]
-        bundle = request.getfixturevalue("tmp_path_factory").mktemp("linarite") / "trusted.pem"
-        bundle.write_bytes(b"\n".join(file.read_bytes() for file in files))
-        variables["REQUESTS_CA_BUNDLE"] = str(bundle)
         variables["LINARITE_CERTIFICATE"] = str(account.certificate)
+    for name, value in account._variables.items():
+        variables[name] = value and re.sub("/devstoreaccount1$", f"/{account.name}", value)
     return variables
 
 
@@ -128,6 +136,11 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
             del item.stash[_VERDICT]
 
 
+def _gathered(terminalreporter: Any, name: str) -> list[str]:
+    reports = (report for reports in terminalreporter.stats.values() for report in reports)
+    return sorted({item for report in reports for item in getattr(report, name, [])})
+
+
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
     found = [
         f"{report.nodeid}: {finding}"
@@ -141,5 +154,12 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
         terminalreporter.line("\n".join(found[:MAX_SUMMARIZED]))
     if len(found) > MAX_SUMMARIZED:
         terminalreporter.line(f"and {len(found) - MAX_SUMMARIZED} more")
+    if roles := _gathered(terminalreporter, "linarite_roles"):
+        terminalreporter.section("Linarite: the roles that the tests needed")
+        terminalreporter.line("\n".join(roles))
+    if withheld := ", ".join(_gathered(terminalreporter, "linarite_withheld")):
+        terminalreporter.line(
+            f"Linarite: hidden from tests, as they bypass the identity: {withheld}"
+        )
     if (seed := config.option.linarite_chaos) is not None:
         terminalreporter.line(f"Linarite: --linarite-chaos={seed} repeats this run's faults")

@@ -13,12 +13,14 @@ from ._control import LinariteError
 
 FLAGS = ("--in-memory", "--blob", "--silent", "--stop-on-eof", "--ready-json")
 # Table too, or the connection string would name a port that another program may hold.
-FREE_PORTS = ("--port=0", "--blobPort=0", "--tablePort=0")
+FREE_PORTS = ("--port=0", "--blobPort=0", "--tablePort=0", "--identity-port=0")
 
 
 class Server(NamedTuple):
     url: str
     certificate: Path | None
+    environment: dict[str, str | None]
+    """What a client needs for HTTPS and the identity; `None` for what must not be set."""
 
 
 def _binary() -> str:
@@ -57,6 +59,7 @@ def _announced(server: subprocess.Popen[str]) -> Server:
         # Warnings and errors share the pipe.
         if line.startswith("{"):
             ready = json.loads(line)
-            return Server(ready["url"], ready["certificate"] and Path(ready["certificate"]))
+            certificate = ready["certificate"] and Path(ready["certificate"])
+            return Server(ready["url"], certificate, ready["environment"])
         output += line
     raise LinariteError(output.strip() or f"the server ended with status {server.wait()}")

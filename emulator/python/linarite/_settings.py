@@ -4,13 +4,17 @@ import os
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import get_args
+from typing import Literal, get_args
 
 import pytest
 
 from ._sights import FindingKind
 
-MARKER = "linarite(check, allow, env, tls): use the fixture, with these in place of linarite_*"
+MARKER = (
+    "linarite(check, allow, env, tls, identity, roles): use the fixture, with these in place of"
+    " linarite_*"
+)
+Access = Literal["http", "https", "identity"]
 
 
 def add_options(parser: pytest.Parser) -> None:
@@ -22,6 +26,8 @@ def add_options(parser: pytest.Parser) -> None:
     parser.addini("linarite_allow", "kinds of finding that are excused", type="args")
     parser.addini("linarite_env", "set the variables of linarite exec", type="bool", default=False)
     parser.addini("linarite_tls", "serve HTTPS, and take tokens", type="bool", default=False)
+    parser.addini("linarite_identity", "serve a managed identity", type="bool", default=False)
+    parser.addini("linarite_roles", "the identity's roles, one on each line", type="linelist")
     group = parser.getgroup("linarite")
     # `linarite exec` hands its own flags on in variables.
     group.addoption(
@@ -43,14 +49,17 @@ def seed(text: str) -> int:
     return secrets.randbelow(1_000_000) if text == "random" else int(text)
 
 
-def server_flags(config: pytest.Config, *, tls: bool) -> list[str]:
+def server_flags(config: pytest.Config, access: Access) -> list[str]:
     flags = [f"--queue={name}" for name in config.getini("linarite_queues")]
     flags += [f"--container={name}" for name in config.getini("linarite_containers")]
     if file := config.getini("linarite_seed"):
         flags.append(f"--seed={file}")
     if config.getini("linarite_strict"):
         flags.append("--strict")
-    return [*flags, "--tls", "--oauth=basic"] if tls else flags
+    return (
+        flags
+        + {"http": [], "https": ["--tls", "--oauth=basic"], "identity": ["--identity"]}[access]
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +68,12 @@ class Settings:
     allow: Sequence[str]
     env: bool
     tls: bool
+    identity: bool
+    roles: Sequence[str]
+
+    @property
+    def access(self) -> Access:
+        return "identity" if self.identity or self.roles else "https" if self.tls else "http"
 
 
 def settings_of(item: pytest.Item) -> Settings:
@@ -66,6 +81,9 @@ def settings_of(item: pytest.Item) -> Settings:
     names = [field.name for field in fields(Settings)]
     values = {name: item.config.getini(f"linarite_{name}") for name in names}
     values["check"] |= item.config.getoption("linarite_check")
+    values["identity"] |= bool(os.environ.get("LINARITE_IDENTITY"))
+    if roles := os.environ.get("LINARITE_ROLES"):
+        values["roles"] = roles.split(",")
     allow = [*values["allow"], *os.environ.get("LINARITE_ALLOW", "").replace(",", " ").split()]
     for marker in reversed(list(item.iter_markers("linarite"))):
         if marker.args or marker.kwargs.keys() - names:
@@ -77,4 +95,6 @@ def settings_of(item: pytest.Item) -> Settings:
         if kind not in (known := get_args(FindingKind)):
             raise pytest.UsageError(f"cannot allow {kind!r}: the kinds are {', '.join(known)}")
     values["allow"] = allow
+    if isinstance(values["roles"], str):
+        values["roles"] = [values["roles"]]
     return Settings(**values)

@@ -16,15 +16,19 @@ class Verdict:
     settings: Settings
     is_test_running: bool = False
     """Then a report is a subtest's, and what looks like a mistake may be meant for the next."""
+    withheld: list[str] = field(default_factory=list)
+    """The variables that the test did not get."""
     _reported: set[tuple[str, str | None]] = field(default_factory=set)
     _last_findings: list[Finding] | None = None
+    _last_roles: list[str] | None = None
 
     def take_last_look(self) -> None:
         """For what the test's fixtures did as they ended, before the account goes."""
-        self._last_findings = self._findings()
+        self._last_findings, self._last_roles = self._findings(), self._roles()
 
     def amend(self, report: Any) -> None:
         try:
+            report.linarite_roles, report.linarite_withheld = self._roles(), self.withheld
             if report.passed and report.when != "setup" and not self.is_test_running:
                 self._judge(report)
             if report.failed and self._last_findings is None:
@@ -32,6 +36,11 @@ class Verdict:
         except (LinariteError, OSError) as error:
             # Raising here would end the whole run, and hide the test's own failure.
             report.sections.append(("Linarite", f"cannot look at the account: {error}"))
+
+    def _roles(self) -> list[str]:
+        if self._last_roles is not None:
+            return self._last_roles
+        return self.account.needed_roles() if self.settings.access == "identity" else []
 
     def _findings(self) -> list[Finding]:
         if self._last_findings is not None:

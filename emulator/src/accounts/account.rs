@@ -1,15 +1,16 @@
-//! One account, without its services' data: keys, clock, settings, fault rules and activity.
+//! One account, without its services' data: keys, clock, settings, fault rules, roles and
+//! activity.
 
 use std::{
     sync::{Arc, OnceLock},
     time::Duration,
 };
 
-use parking_lot::{RwLock, RwLockWriteGuard};
+use parking_lot::{Mutex, RwLock, RwLockWriteGuard};
 
 use super::{Activity, Commons, Refusal, Settings, Skew, StoredSize, faults::Faults};
 use crate::{
-    auth::{Credentials, Key},
+    auth::{AccountRoles, Credentials, Key},
     azure::{CorsRule, ServiceKind, ServiceProperties, Timestamp, Version},
     disk::{Draft, Record},
 };
@@ -28,6 +29,7 @@ pub(crate) struct Account {
     pub(crate) configured: bool,
     pub(crate) faults: Faults,
     pub(crate) activity: Activity,
+    pub(crate) roles: Mutex<AccountRoles>,
     pub(crate) commons: Arc<Commons>,
     state: RwLock<AccountState>,
 }
@@ -61,6 +63,7 @@ impl Account {
             configured: configured.is_some(),
             faults: Faults::new(commons.fault_plan.clone()),
             activity: Activity::default(),
+            roles: Mutex::default(),
             commons: commons.clone(),
             state: RwLock::new(state),
         }

@@ -1,11 +1,14 @@
-//! Bearer tokens at Azurite's `basic` level: the claims are checked, the signature is not.
+//! Bearer tokens: our own, whose signature is checked, and others at Azurite's `basic` level, of
+//! which only the claims are.
+
+use std::sync::Arc;
 
 use base64::prelude::*;
 use hyper::{HeaderMap, header::AUTHORIZATION};
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::{AuthOptions, Request};
+use super::{AuthOptions, Credentials, ManagedIdentity, Request, managed::TENANT_ID};
 use crate::{
     azure,
     azure::{Code, Error, ServiceKind, Timestamp, Version},
@@ -28,12 +31,14 @@ const ISSUERS: [&str; 4] = [
 pub(crate) struct Identity {
     pub(super) object_id: String,
     pub(super) tenant_id: String,
+    /// Set if it is ours, and so subject to roles.
+    pub(super) managed: Option<Arc<ManagedIdentity>>,
 }
 
 pub(super) fn verify(
     request: &Request<'_>,
-    account: &str,
-    options: AuthOptions,
+    account: &Credentials,
+    options: &AuthOptions,
     token: &str,
     now: Timestamp,
 ) -> Result<Identity, Error> {
@@ -41,8 +46,8 @@ pub(super) fn verify(
     let refuse = |older: Code, why: String| {
         Error::denied(if challenges { Code::InvalidToken } else { older }, why)
     };
-    if !options.oauth {
-        let why = "Bearer tokens are off. Start the emulator with --oauth basic and HTTPS.";
+    if !options.oauth && options.identity.is_none() {
+        let why = "Bearer tokens are off. Start the emulator with --identity, or with --oauth basic and HTTPS.";
         return Err(refuse(Code::AuthenticationFailed, why.into()));
     }
     if !request.secure {
@@ -55,10 +60,47 @@ pub(super) fn verify(
     }
     let claims = claims(token)
         .ok_or_else(|| refuse(Code::InvalidAuthenticationInfo, "The token is not a JWT.".into()))?;
-    check(&claims, account, request.scheme.service, now)
+    let is_meant = |_: &_| !options.oauth || claims["tid"] == TENANT_ID;
+    let managed = options.identity.clone().filter(is_meant);
+    if let Some(identity) = &managed {
+        check_origin(identity, account, token)
+            .map_err(|why| refuse(Code::AuthenticationFailed, why.into()))?;
+    }
+    check(&claims, &account.name, request.scheme.service, now)
         .map_err(|why| refuse(Code::AuthenticationFailed, why))?;
     let id = |name: &str| claims[name].as_str().unwrap_or(NIL_ID).to_owned();
-    Ok(Identity { object_id: id("oid"), tenant_id: id("tid") })
+    Ok(Identity { object_id: id("oid"), tenant_id: id("tid"), managed })
+}
+
+fn check_origin(
+    identity: &ManagedIdentity,
+    account: &Credentials,
+    token: &str,
+) -> Result<(), &'static str> {
+    if !identity.has_signed(token) {
+        Err("Signature validation failed. The token was changed, or is not from this server's \
+             IDENTITY_ENDPOINT.")
+    } else if identity.is_public && !account.is_public() {
+        Err("Anyone can get this token, as the server started with only the public key, so it \
+             opens no account with a private one.")
+    } else {
+        Ok(())
+    }
+}
+
+/// Whether a token for this audience could open some storage account.
+pub(crate) fn is_for_storage(audience: &str) -> bool {
+    let host = audience.strip_prefix("https://").unwrap_or("");
+    let account = host.split('.').next().unwrap_or("");
+    [ServiceKind::Queue, ServiceKind::Blob]
+        .into_iter()
+        .any(|service| fits(audience, account, service))
+}
+
+fn fits(audience: &str, account: &str, service: ServiceKind) -> bool {
+    let audience = audience.strip_suffix('/').unwrap_or(audience);
+    let suffix = audience.strip_prefix(&format!("https://{account}.{service}."));
+    STORAGE_AUDIENCES.contains(&audience) || suffix.is_some_and(|s| CLOUD_SUFFIXES.contains(&s))
 }
 
 /// Sent with every 401. SDKs answer it by asking this tenant for a new token, so it names the
@@ -111,14 +153,9 @@ fn check(
             ISSUERS[0]
         ));
     }
-    let is_ours = |audience: &str| {
-        let audience = audience.strip_suffix('/').unwrap_or(audience);
-        let suffix = audience.strip_prefix(&format!("https://{account}.{service}."));
-        STORAGE_AUDIENCES.contains(&audience) || suffix.is_some_and(|s| CLOUD_SUFFIXES.contains(&s))
-    };
     let audience = &claims["aud"];
     let all = audience.as_array().map_or(std::slice::from_ref(audience), Vec::as_slice);
-    if !all.iter().filter_map(Value::as_str).any(is_ours) {
+    if !all.iter().filter_map(Value::as_str).any(|each| fits(each, account, service)) {
         return Err(format!(
             "Audience validation failed. Audience did not match. The token has {:.200}; expected {}.",
             audience.to_string(),

@@ -1,14 +1,15 @@
 //! Authorization: a principal against what an operation needs.
 
 use itertools::Itertools;
+use parking_lot::Mutex;
 
 use super::{
-    Identity, Principal, Request,
+    AccountRoles, Identity, Principal, Request,
     sas_check::{SasGrant, SasScope},
 };
 use crate::azure::{Code, Error, Operation, ServiceKind, Version};
 
-/// What an operation asks of each kind of principal. Any user may do anything.
+/// What an operation asks of each kind of principal. For a user, see [`check_roles`].
 #[derive(Clone, Copy)]
 pub(crate) struct Needs {
     /// Whether a key of the account will do.
@@ -46,6 +47,21 @@ pub(crate) fn authorize(
         Principal::Owner | Principal::User(_) => user(principal, operation).map(drop),
         Principal::Sas(grant) => check_sas(grant, request, operation, needs),
     }
+}
+
+/// Only the managed identity has roles; any other user may do anything.
+pub(crate) fn check_roles(
+    principal: &Principal,
+    roles: &Mutex<AccountRoles>,
+    request: &Request<'_>,
+    operation: Operation,
+) -> Result<(), Error> {
+    let identity = match principal {
+        Principal::Anonymous | Principal::Owner => &None,
+        Principal::Sas(grant) => &grant.signer,
+        Principal::User(user) => &user.managed,
+    };
+    identity.as_ref().map_or(Ok(()), |identity| identity.authorize(roles, request, operation))
 }
 
 /// The user who is calling, for an operation that needs one.

@@ -23,7 +23,7 @@ pub(crate) enum Principal {
 pub(crate) fn authenticate(
     request: &Request<'_>,
     account: &Credentials,
-    options: AuthOptions,
+    options: &AuthOptions,
     policy: impl FnOnce(&str) -> Option<Policy>,
     now: Timestamp,
 ) -> Result<Principal, Error> {
@@ -34,13 +34,11 @@ pub(crate) fn authenticate(
     });
     let bearer = || {
         let token = authorization.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("Bearer"));
-        token
-            .map(|(_, token)| bearer::verify(request, &account.name, options, token, now))
-            .transpose()
+        token.map(|(_, token)| bearer::verify(request, account, options, token, now)).transpose()
     };
     if request.query.get("sig").is_some() {
         let sas = Sas::new(request.query, request.scheme)?;
-        let grant = sas_check::verify(&sas, request, account, bearer, policy, now)?;
+        let grant = sas_check::verify(&sas, request, account, options, bearer, policy, now)?;
         return Ok(Principal::Sas(grant.into()));
     }
     if let Some(identity) = bearer()? {

@@ -5,14 +5,7 @@ use std::net::IpAddr;
 use hyper::http::request::Parts;
 
 use super::SasScheme;
-use crate::azure::{Query, Version};
-
-/// The server's settings that bear on authentication.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct AuthOptions {
-    pub(crate) strict: bool,
-    pub(crate) oauth: bool,
-}
+use crate::azure::{Query, ResourceName, Version};
 
 /// A routed request, before its credentials are checked.
 pub(crate) struct Request<'a> {
@@ -20,7 +13,7 @@ pub(crate) struct Request<'a> {
     pub(crate) query: &'a Query<'a>,
     pub(crate) scheme: &'static SasScheme,
     /// The resource that a SAS for just one must be signed for.
-    pub(crate) resource: Option<&'a str>,
+    pub(crate) resource: Option<&'a ResourceName>,
     /// The blob within it, which a SAS may be narrowed to.
     pub(crate) item: Option<&'a str>,
     pub(crate) version: Version,

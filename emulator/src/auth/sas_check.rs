@@ -1,11 +1,15 @@
 //! Verifies a shared access signature: service, account or user delegation.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::{
+    net::{IpAddr, Ipv4Addr},
+    sync::Arc,
+};
 
 use itertools::Itertools;
 
 use super::{
-    Credentials, Identity, Key, Request, Sas, delegation,
+    AuthOptions, Credentials, Identity, Key, ManagedIdentity, Request, Sas, delegation,
+    managed::{OBJECT_ID, TENANT_ID},
     sas::{Kind, failed, malformed},
 };
 use crate::azure::{Code, Error, Policy, ServiceKind, Timestamp};
@@ -16,6 +20,8 @@ pub(crate) struct SasGrant {
     pub(super) permissions: String,
     /// Whether it is signed with the public key, as anyone could have done.
     pub(crate) forgeable: bool,
+    /// Set if it is signed with a key delegated to our identity, whose roles then limit it.
+    pub(super) signer: Option<Arc<ManagedIdentity>>,
 }
 
 impl SasGrant {
@@ -43,6 +49,7 @@ pub(super) fn verify(
     sas: &Sas<'_>,
     request: &Request<'_>,
     account: &Credentials,
+    options: &AuthOptions,
     bearer: impl FnOnce() -> Result<Option<Identity>, Error>,
     policy: impl FnOnce(&str) -> Option<Policy>,
     now: Timestamp,
@@ -75,7 +82,12 @@ pub(super) fn verify(
         }
         Kind::Service | Kind::Delegation => SasScope::Resource,
     };
-    Ok(SasGrant { scope, permissions: permission, forgeable: key.is_public() })
+    let is_delegated = |_: &&_| {
+        sas.kind == Kind::Delegation
+            && [sas.field("skoid"), sas.field("sktid")] == [Some(OBJECT_ID), Some(TENANT_ID)]
+    };
+    let signer = options.identity.as_ref().filter(is_delegated).cloned();
+    Ok(SasGrant { scope, permissions: permission, forgeable: key.is_public(), signer })
 }
 
 fn check_signature<'k>(
@@ -83,8 +95,8 @@ fn check_signature<'k>(
     request: &Request<'_>,
     account: &'k Credentials,
 ) -> Result<&'k Key, Error> {
-    let text =
-        sas.string_to_sign(&account.name, request.resource, request.item, &request.head.headers);
+    let resource = request.resource.map(|name| &**name);
+    let text = sas.string_to_sign(&account.name, resource, request.item, &request.head.headers);
     let signature = sas.field("sig").unwrap_or("");
     for key in &account.keys {
         let derived =

@@ -4,7 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use serde::Serialize;
 
-use super::{Code, Error};
+use super::{Code, Error, ServiceKind};
 
 /// The name of something that an account holds directly, such as a queue.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -20,9 +20,12 @@ pub(crate) enum BadName {
 }
 
 impl ResourceName {
-    /// One that Azure itself defines, outside the rule.
-    pub(crate) fn special(name: &'static str) -> Self {
-        Self(name.into())
+    /// Also takes the names that Azure itself defines, outside the rule.
+    pub(crate) fn of(service: ServiceKind, name: &str) -> Result<Self, BadName> {
+        match (service, name) {
+            (ServiceKind::Blob, "$root" | "$web" | "$logs") => Ok(Self(name.into())),
+            _ => Self::parse(service.resource_noun(), name),
+        }
     }
 
     pub(crate) fn parse(noun: &'static str, name: &str) -> Result<Self, BadName> {

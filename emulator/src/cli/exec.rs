@@ -8,6 +8,7 @@ use tokio::process::Command;
 
 use super::{
     flags::ServerFlags,
+    identity,
     logger::Logger,
     mischief,
     program::Program,
@@ -17,7 +18,7 @@ use super::{
 };
 use crate::{
     client::{console::note, sink::STDERR},
-    server::Server,
+    server::{Config, Server},
 };
 
 /// The variables that place a long-running server do not apply to a private one.
@@ -27,6 +28,8 @@ use crate::{
     mut_arg("port", |flag| flag.env(None)),
     mut_arg("blob_host", |flag| flag.env(None)),
     mut_arg("blob_port", |flag| flag.env(None)),
+    mut_arg("identity_port", |flag| flag.env(None)),
+    mut_arg("public_host", |flag| flag.env(None).hide(true)),
     mut_arg("location", |flag| flag.env(None).hide(true))
 )]
 pub(super) struct Exec {
@@ -40,6 +43,35 @@ pub(super) struct Exec {
 }
 
 impl Exec {
+    fn command(&self, server: &mut Server, config: &Config) -> Result<Command> {
+        let origins = server.addresses.origins();
+        let connection_string = config.accounts[0].connection_string(&origins);
+        let token = config.control.as_ref().and_then(|guard| guard.token.as_ref());
+        let mut command = Command::new(&self.command[0]);
+        command
+            .args(&self.command[1..])
+            .env("AZURE_STORAGE_CONNECTION_STRING", &connection_string)
+            .env("AzureWebJobsStorage", &connection_string)
+            .env("LINARITE_URL", origins.queue)
+            .envs(token.map(|token| ("LINARITE_CONTROL_TOKEN", token)))
+            .envs(server.own_certificate().map(|path| ("LINARITE_CERTIFICATE", path)));
+        for (name, value) in server.environment(None)? {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        if let Some(withheld) = config.identity.as_ref().and_then(|_| identity::withheld()) {
+            note(format_args!("linarite: {withheld}"));
+        }
+        // The fixture and `start()` run servers of their own, which these flags are meant for too.
+        command
+            .envs(self.verdict.variables())
+            .envs(config.chaos_seed.map(|seed| ("LINARITE_CHAOS", seed.to_string())))
+            .envs(config.identity.iter().flat_map(identity::handed_on));
+        Ok(command)
+    }
+
     pub(super) async fn run(mut self) -> Result<ExitCode> {
         ensure!(
             self.flags.location.is_none(),
@@ -48,31 +80,14 @@ impl Exec {
         self.flags.make_private();
         Logger::install(false, self.flags.debug.as_deref())?;
         let (config, _) = self.flags.config(Program::Linarite)?;
-        let server = Server::start(config.clone())?;
+        let mut server = Server::start(config.clone())?;
         serve::warn_about(&config);
-        let (engine, metrics) = (server.engine().clone(), server.metrics());
+        let (engine, metrics, managed) =
+            (server.engine().clone(), server.metrics(), server.identity());
         // Or a suite that resets between tests would be judged by its last one.
         engine.keep_past_findings();
 
-        let origins = server.addresses.origins();
-        let connection_string = config.accounts[0].connection_string(&origins);
-        let mut command = Command::new(&self.command[0]);
-        command
-            .args(&self.command[1..])
-            .env("AZURE_STORAGE_CONNECTION_STRING", &connection_string)
-            .env("AzureWebJobsStorage", &connection_string)
-            .env("LINARITE_URL", origins.queue)
-            .envs(
-                config
-                    .control
-                    .and_then(|guard| guard.token)
-                    .map(|token| ("LINARITE_CONTROL_TOKEN", token)),
-            )
-            .envs(server.own_certificate().map(|path| ("LINARITE_CERTIFICATE", path)));
-        // The fixture and `start()` run servers of their own, which these flags are meant for too.
-        command
-            .envs(self.verdict.variables())
-            .envs(config.chaos_seed.map(|seed| ("LINARITE_CHAOS", seed.to_string())));
+        let mut command = self.command(&mut server, &config)?;
         let mut signals = Signals::all()?;
         let mut child = match command.spawn() {
             Ok(child) => child,
@@ -104,6 +119,9 @@ impl Exec {
         let status = signals::shell_status(server.run(finished).await?);
         let findings = engine.findings_of_run().into_list();
         STDERR.push_last(&self.verdict.report(&findings, "linarite: "));
+        if let Some(managed) = managed {
+            STDERR.push_last(&identity::report(&managed.needs()));
+        }
         let chaos = engine.commons.fault_plan.chaos.as_ref();
         if (self.verdict.check || chaos.is_some()) && metrics.is_empty() {
             note(

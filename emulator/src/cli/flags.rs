@@ -10,11 +10,12 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::prelude::*;
 use clap::{Arg, Args, builder::FalseyValueParser};
+use rustls::pki_types::ServerName;
 
-use super::{mischief::MischiefFlags, program::Program};
+use super::{identity::IdentityFlags, mischief::MischiefFlags, program::Program};
 use crate::{
     auth::{
-        AuthOptions, ConnectionString, Credentials, DEVELOPMENT_BLOB_PORT, DEVELOPMENT_PORT,
+        ConnectionString, Credentials, DEVELOPMENT_BLOB_PORT, DEVELOPMENT_PORT,
         DEVELOPMENT_TABLE_PORT,
     },
     blobs::model::ContainerName,
@@ -108,6 +109,10 @@ pub(super) struct ServerFlags {
         help_heading = "HTTPS and OAuth"
     )]
     pwd: Option<String>,
+    /// The name by which other containers reach this one, for the self-made certificate and the
+    /// identity's variables
+    #[arg(long, value_name = "NAME", env = "LINARITE_PUBLIC_HOST", value_parser = host_name, help_heading = "HTTPS and OAuth")]
+    public_host: Option<String>,
     /// Accept bearer tokens without checking their signature, which lets anyone in
     #[arg(long, value_name = "LEVEL", env = "LINARITE_OAUTH", value_parser = ["basic"], ignore_case = true, help_heading = "HTTPS and OAuth")]
     oauth: Option<String>,
@@ -129,6 +134,8 @@ pub(super) struct ServerFlags {
     #[arg(long, env = "LINARITE_NO_CONTROL", value_parser = FalseyValueParser::new(), help_heading = "Control API")]
     no_control: bool,
 
+    #[command(flatten)]
+    identity: IdentityFlags,
     #[command(flatten)]
     mischief: MischiefFlags,
     #[command(flatten)]
@@ -172,6 +179,13 @@ fn memory_size(text: &str) -> Result<usize, String> {
         parse_size::Config::new().with_binary().with_default_factor(1 << 20).parse_size(text);
     let bytes = bytes.map_err(|_| "expected a number of MiB, or a size such as 2GiB")?;
     Ok(bytes.try_into().unwrap_or(usize::MAX))
+}
+
+fn host_name(text: &str) -> Result<String, &'static str> {
+    let is_name = ServerName::try_from(text).is_ok() && !text.contains(':');
+    is_name
+        .then(|| text.to_lowercase())
+        .ok_or("expected a host name or IPv4 address, without a port")
 }
 
 /// Prefers IPv4, which is what `UseDevelopmentStorage=true` connects to.
@@ -226,7 +240,10 @@ impl ServerFlags {
             memory_limit: self.memory_limit,
             faults: self.mischief.faults.clone(),
             chaos_seed: self.mischief.chaos_seed,
-            auth: AuthOptions { strict: self.strict, oauth: self.oauth.is_some() },
+            strict: self.strict,
+            oauth: self.oauth.is_some(),
+            identity: self.identity.setup(),
+            public_host: self.public_host.clone(),
             account_in_host: !self.azurite.disable_product_style_url,
             tls: self.tls_source()?,
             idle_timeout: IDLE_TIMEOUT.max(Duration::from_secs(keep_alive)),
@@ -238,7 +255,8 @@ impl ServerFlags {
     /// For a server that must get in no other's way: in memory, and on free ports unless told.
     pub(super) fn make_private(&mut self) {
         (self.in_memory, self.blob) = (true, true);
-        for port in [&mut self.port, &mut self.blob_port, &mut self.azurite.table_port] {
+        let (table, tokens) = (&mut self.azurite.table_port, &mut self.identity.identity_port);
+        for port in [&mut self.port, &mut self.blob_port, table, tokens] {
             port.get_or_insert(0);
         }
     }
@@ -263,7 +281,11 @@ impl ServerFlags {
                 duty,
             })
         };
-        let serves_blobs = self.blob || is_azurite || program == Program::AzuriteBlob;
+        let serves_blobs = match program {
+            Program::Linarite => self.blob || self.identity.setup().is_some(),
+            Program::AzuriteQueue => self.blob,
+            Program::Azurite | Program::AzuriteBlob => true,
+        };
         if program == Program::Linarite
             && !serves_blobs
             && self.blob_port.is_some_and(|port| port != 0)
@@ -320,7 +342,9 @@ impl ServerFlags {
 
     fn tls_source(&self) -> Result<Option<tls::Source>> {
         Ok(match (self.cert.clone(), self.key.clone(), self.pwd.clone()) {
-            (None, None, None) => self.tls.then_some(tls::Source::SelfSigned),
+            (None, None, None) => {
+                (self.tls || self.identity.setup().is_some()).then_some(tls::Source::SelfSigned)
+            }
             // Azurite too ignores a password beside a key.
             (Some(certificate), Some(key), _) => Some(tls::Source::Pem { certificate, key }),
             (Some(file), None, Some(password)) => Some(tls::Source::Pfx { file, password }),

@@ -4,6 +4,7 @@ mod choices;
 mod client;
 mod exec;
 mod flags;
+mod identity;
 mod logger;
 mod mischief;
 mod program;

@@ -1,13 +1,15 @@
 //! Runs the server in the foreground, and tells the user how to reach it.
 
-use std::{collections::BTreeMap, io, path::Path, thread};
+use std::{collections::BTreeMap, ffi::OsString, io, path::Path, thread};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
+use itertools::Itertools;
 use serde_json::json;
 
 use super::{
     flags::ServerFlags,
+    identity,
     logger::Logger,
     mischief,
     program::Program,
@@ -16,7 +18,8 @@ use super::{
 use crate::{
     auth::Credentials,
     disk::FOLDER_NAME,
-    server::{Config, Duty, Port, Server},
+    server::{Config, Duty, Environment, Port, Server},
+    world::files::Readers,
 };
 
 const NOT_EMULATED: &str = " (not emulated: Linarite answers 501 here)";
@@ -29,6 +32,9 @@ pub(super) struct Serve {
     /// Once ready, print one line of JSON for programs in place of the greeting
     #[arg(long)]
     ready_json: bool,
+    /// Write the identity's variables to this file, for Compose, and the certificates beside it
+    #[arg(long, value_name = "FILE", env = "LINARITE_ENV_FILE", help_heading = "Managed identity")]
+    env_file: Option<OsString>,
     #[command(flatten)]
     flags: ServerFlags,
 }
@@ -37,13 +43,20 @@ impl Serve {
     pub(super) async fn run(self, program: Program) -> Result<()> {
         let logger = Logger::install(!self.flags.silent, self.flags.debug.as_deref())?;
         let (config, made_token) = self.flags.config(program)?;
+        let env_file = self.env_file.as_deref().filter(|path| !path.is_empty()).map(Path::new);
+        ensure!(env_file.is_none() || config.identity.is_some(), "--env-file needs --identity");
         signals::prepare_to_serve();
-        let server = Server::start(config.clone())?;
+        let mut server = Server::start(config.clone())?;
         let mut signals = Signals::stop_server()?;
-        logger.say(&if self.ready_json {
-            ready_line(&server, &config, made_token.as_deref())
+        let environment = if config.identity.is_some() || self.ready_json {
+            publish_environment(&mut server, &config, env_file)?
         } else {
-            greeting(&server, &config, made_token, program).join("\n")
+            Environment::new()
+        };
+        logger.say(&if self.ready_json {
+            ready_line(&server, &config, made_token.as_deref(), &environment)
+        } else {
+            greeting(&server, &config, made_token, program, &environment).join("\n")
         });
         warn_about(&config);
         // Freeing millions of messages would only delay the exit.
@@ -67,6 +80,22 @@ impl Serve {
     }
 }
 
+/// Writes the files that the variables name where they outlive a restart, if there is such a place.
+fn publish_environment(
+    server: &mut Server,
+    config: &Config,
+    env_file: Option<&Path>,
+) -> Result<Environment> {
+    let beside = env_file.map(|path| path.with_file_name(""));
+    let folder = beside.or(config.location.as_ref().map(|location| location.join(FOLDER_NAME)));
+    let environment = server.environment(folder.as_deref())?;
+    if let Some((path, managed)) = env_file.zip(server.identity()) {
+        let readers = if managed.is_public { Readers::Anyone } else { Readers::Owner };
+        identity::write_env_file(path, &environment, readers)?;
+    }
+    Ok(environment)
+}
+
 async fn end_of_input() {
     let (sender, ended) = tokio::sync::oneshot::channel::<()>();
     // A plain thread, since the runtime would wait for a blocked read at exit.
@@ -78,7 +107,12 @@ async fn end_of_input() {
 }
 
 /// Programs read this, so fields may be added but none may change.
-fn ready_line(server: &Server, config: &Config, made_token: Option<&str>) -> String {
+fn ready_line(
+    server: &Server,
+    config: &Config,
+    made_token: Option<&str>,
+    environment: &Environment,
+) -> String {
     let (origins, account) = (server.addresses.origins(), &config.accounts[0]);
     let services = [("queue", config.queue, &origins.queue), ("blob", config.blob, &origins.blob)];
     let offered = || services.iter().filter(|(_, port, _)| port.duty == Duty::Serve);
@@ -89,6 +123,7 @@ fn ready_line(server: &Server, config: &Config, made_token: Option<&str>) -> Str
         "endpoints": endpoints.collect::<BTreeMap<_, _>>(),
         "controlToken": made_token,
         "certificate": server.own_certificate().map(Path::to_string_lossy),
+        "environment": environment,
     });
     ready.to_string()
 }
@@ -98,6 +133,7 @@ fn greeting(
     config: &Config,
     made_token: Option<String>,
     program: Program,
+    environment: &Environment,
 ) -> Vec<String> {
     let (addresses, origins) = (&server.addresses, server.addresses.origins());
     let [queue, blob, table] =
@@ -121,7 +157,18 @@ fn greeting(
         }
         None => "Data: in memory only".into(),
     });
-    if let Some(path) = server.own_certificate().map(Path::display) {
+    if let Some(setup) = &config.identity {
+        lines.extend(
+            server.own_certificate().map(|path| format!("Certificate: {}", path.display())),
+        );
+        let roles = if setup.roles.is_empty() {
+            "may do everything".into()
+        } else {
+            format!("has {}", setup.roles.iter().join(", "))
+        };
+        lines.push(format!("The managed identity {roles}. Its variables:"));
+        lines.extend(identity::for_pasting(environment).iter().map(|line| format!("  {line}")));
+    } else if let Some(path) = server.own_certificate().map(Path::display) {
         lines.push(format!(
             "Certificate: {path}\n  \
              Python: export REQUESTS_CA_BUNDLE=\"{path}\" SSL_CERT_FILE=\"{path}\"\n  \
@@ -170,10 +217,13 @@ pub(super) fn warn_about(config: &Config) {
     if let Some(seed) = config.chaos_seed {
         log::warn!("{}", mischief::chaos_begins(seed));
     }
-    if config.auth.oauth {
+    if config.oauth {
         log::warn!(
             "--oauth basic checks no token's signature, so it lets in anyone who can reach the port"
         );
+        if config.identity.as_ref().is_some_and(|setup| !setup.roles.is_empty()) {
+            log::warn!("--role limits only the managed identity, not the tokens of --oauth basic");
+        }
         if config.tls.is_none() {
             log::warn!("bearer tokens work only over HTTPS; add --tls or --cert");
         }

@@ -6,7 +6,10 @@ use anyhow::{Context, anyhow, bail};
 use bytes::Bytes;
 use hyper::{HeaderMap, Method, Request, Uri, header};
 
-use super::http::{self, Body};
+use super::{
+    Error, Tokens,
+    http::{self, Body},
+};
 use crate::{
     auth::{ConnectionString, Credentials, DEVELOPMENT_ACCOUNT, Key, Sas, Signed},
     azure::{OWN_AGENT_PREFIX, Query, ServiceKind, Timestamp},
@@ -22,6 +25,7 @@ const VERSION: &str = "2020-10-02";
 enum Credential {
     Key(Key),
     Sas(String),
+    Identity(Arc<Tokens>),
 }
 
 /// Has no `Debug`, which would show a SAS.
@@ -95,6 +99,20 @@ impl Endpoint {
         Ok(Self { url, account, service, source, credential })
     }
 
+    /// `url` has the account as its path.
+    pub(crate) fn with_identity(
+        url: &str,
+        service: ServiceKind,
+        tokens: Arc<Tokens>,
+    ) -> anyhow::Result<Self> {
+        let source =
+            format!("{}={url}", setting_of(service)).parse().map_err(anyhow::Error::msg)?;
+        let url = http::parse_url(url).map_err(|why| anyhow!("the {service} endpoint is {why}"))?;
+        let (account, credential) =
+            (url.path().trim_matches('/').into(), Credential::Identity(tokens));
+        Ok(Self { url, account, service, source: Arc::new(source), credential })
+    }
+
     /// The account's URL, without a final slash or a SAS.
     pub(crate) fn base(&self) -> String {
         http::origin(&self.url) + self.url.path().trim_end_matches('/')
@@ -120,10 +138,19 @@ impl Endpoint {
         match self.credential {
             Credential::Key(_) => "Check AccountName and AccountKey in the connection string",
             Credential::Sas(_) => "Check the expiry, permissions and scope of the SAS",
+            Credential::Identity(_) => "Check the identity's roles",
         }
     }
 
-    pub(super) fn signed(&self, call: &Call<'_>) -> hyper::http::Result<Request<Body>> {
+    pub(super) async fn authorized(&self, call: &Call<'_>) -> Result<Request<Body>, Error> {
+        let mut request = self.signed(call).map_err(|error| Error::Garbled(error.to_string()))?;
+        if let Credential::Identity(tokens) = &self.credential {
+            request.headers_mut().insert(header::AUTHORIZATION, tokens.authorization().await?);
+        }
+        Ok(request)
+    }
+
+    fn signed(&self, call: &Call<'_>) -> hyper::http::Result<Request<Body>> {
         let Call { method, path, query, headers, body } = call;
         let sas = if let Credential::Sas(sas) = &self.credential { sas } else { "" };
         let query = format!("{query}&{sas}");

@@ -12,6 +12,7 @@ mod queues;
 mod rest;
 pub(crate) mod sink;
 mod tls;
+mod tokens;
 pub(crate) mod whereabouts;
 
 pub(crate) use self::{
@@ -23,4 +24,5 @@ pub(crate) use self::{
     queues::{Client, Message, Schedule},
     rest::Retry,
     tls::Trust,
+    tokens::Tokens,
 };

@@ -62,9 +62,10 @@ impl Rest {
         let (start, mut told) = (Instant::now(), false);
         let mut pauses = back_off::doubling(FIRST_PAUSE, MAX_PAUSE, JITTER);
         loop {
-            let request = self.endpoint.signed(&call);
-            let request = request.map_err(|error| Error::Garbled(error.to_string()))?;
-            let error = match self.http.fetch_within(timeout, request).await {
+            let attempt = async {
+                self.http.fetch_within(timeout, self.endpoint.authorized(&call).await?).await
+            };
+            let error = match attempt.await {
                 Ok(answer) if answer.status().is_success() => return Ok(answer),
                 Ok(answer) => self.refusal(path, &answer),
                 Err(error) => error,

@@ -1,4 +1,4 @@
-//! Routes on accounts: their life, clock, faults, findings and request log.
+//! Routes on accounts: their life, clock, faults, findings, roles and request log.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     accounts::{Account, Activity},
-    auth::{Credentials, Key},
+    auth::{Assignment, Credentials, Key},
     azure::{ServiceKind, body::Body},
     engine::Holdings,
     text::Span,
@@ -43,6 +43,12 @@ struct Advance {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
+struct NewRoles {
+    assigned: Vec<Assignment>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Nothing {}
 
 fn describe(account: &Account, connection_string: &str) -> Value {
@@ -57,6 +63,17 @@ fn clock(account: &Account) -> Response<Body> {
     let (now, offset) = (account.now(), account.clock_offset());
     let now = account.skew().show(now);
     reply::ok(&json!({"now": now, "offset": Span(offset), "offsetSeconds": offset.as_secs_f64()}))
+}
+
+fn roles(account: &Account, new: Option<NewRoles>, call: &ControlCall<'_>) -> Answer {
+    let identity = call.identity.ok_or_else(|| {
+        Problem::new(StatusCode::CONFLICT, "there is no managed identity; start with --identity")
+    })?;
+    let roles = &mut *account.roles.lock();
+    if let Some(NewRoles { assigned }) = new {
+        roles.assign(assigned);
+    }
+    Ok(reply::ok(&json!({"assigned": roles.assigned(identity), "needed": roles.used.needs()})))
 }
 
 pub(super) fn requests(activity: &Activity, call: &ControlCall<'_>) -> Answer {
@@ -117,7 +134,9 @@ pub(super) async fn run(
                 &account.faults.add(reply::parse(call.body)?)?,
             ));
         }
-        OnAccount::ListQueues => return Ok(queues::list(&holdings.queues.store).await),
+        OnAccount::ShowRoles => return roles(account, None, call),
+        OnAccount::AssignRoles => return roles(account, Some(reply::parse(call.body)?), call),
+        OnAccount::ListQueues => return queues::list(&holdings.queues.store, call).await,
         OnAccount::Trends => return queues::trends(&holdings.queues.store, call).await,
         OnAccount::ListContainers => {
             return Ok(off_thread(move || blobs::list(&holdings.blobs.store)).await);

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     accounts::{Metrics, Refusal, clipped},
-    auth::Origins,
+    auth::{ManagedIdentity, Origins},
     azure,
     azure::{
         Query, body,
@@ -41,6 +41,7 @@ pub(crate) struct Control {
     pub(crate) imports: Imports,
     pub(crate) secure: bool,
     pub(crate) offer: Offer,
+    pub(crate) identity: Option<Arc<ManagedIdentity>>,
     /// Of Blob and Table, for connection strings.
     pub(crate) other_ports: [u16; 2],
     pub(crate) stopping: CancellationToken,
@@ -113,10 +114,18 @@ impl Control {
             Ok((Action::Buffered(action), names)) => {
                 let body = &read(body).await.map_err(Problem::closing)?;
                 let origins = self.origins(head);
-                let Self { engine, stopping, .. } = self;
+                let (Self { engine, stopping, .. }, identity) = (self, self.identity.as_deref());
                 self.run(
                     action,
-                    &ControlCall { engine, stopping, names, query: &query, body, origins },
+                    &ControlCall {
+                        engine,
+                        stopping,
+                        identity,
+                        names,
+                        query: &query,
+                        body,
+                        origins,
+                    },
                 )
                 .await?
             }

@@ -5,7 +5,11 @@ use std::{sync::Arc, time::Duration};
 use tokio_util::sync::CancellationToken;
 
 use super::routes::Names;
-use crate::{auth::Origins, azure::Query, engine::Engine};
+use crate::{
+    auth::{ManagedIdentity, Origins},
+    azure::Query,
+    engine::Engine,
+};
 
 /// How long a small body, or the next piece of an import, may take to arrive.
 pub(super) const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -14,6 +18,7 @@ pub(super) const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 pub(super) struct ControlCall<'a> {
     pub(super) engine: &'a Arc<Engine>,
     pub(super) stopping: &'a CancellationToken,
+    pub(super) identity: Option<&'a ManagedIdentity>,
     pub(super) names: Names<'a>,
     pub(super) query: &'a Query<'a>,
     pub(super) body: &'a [u8],

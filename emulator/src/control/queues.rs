@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use hyper::{Response, StatusCode};
+use hyper::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use uuid::Uuid;
@@ -13,8 +13,8 @@ use super::{
     routes::OnQueue,
 };
 use crate::{
-    accounts::Level,
-    azure::{Metadata, Timestamp, body::Body},
+    accounts::{Level, Skew},
+    azure::{Metadata, Timestamp},
     engine::Engine,
     queues::{
         model::{Counts, Position, QueueName, Rates, Seq, State},
@@ -33,17 +33,33 @@ const DEFAULT_WAIT: Span = Span(Duration::from_secs(10));
 const MAX_WAIT: Span = Span(Duration::from_hours(1));
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 struct Summary {
     name: QueueName,
     #[serde(flatten)]
     counts: Counts,
     /// Goes up by one with each message that is put.
     arrivals: Seq,
+    metadata: Metadata,
+    #[serde(flatten)]
+    flow: Option<Flow>,
+}
+
+/// Given only on request, as it changes while the queue does not.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Flow {
     #[serde(flatten)]
     rates: Rates,
     oldest_ready_time: Option<Timestamp>,
-    metadata: Metadata,
+}
+
+impl Flow {
+    fn of(queue: &LockedQueue<'_>, skew: Skew) -> Self {
+        Self {
+            rates: queue.rates(),
+            oldest_ready_time: queue.oldest_visible().map(|time| skew.show(time)),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -70,7 +86,7 @@ struct Destination {
     id: Option<Uuid>,
 }
 
-async fn summaries(store: &QueueStore) -> Vec<Summary> {
+async fn summaries(store: &QueueStore, with_flow: bool) -> Vec<Summary> {
     let mut summaries = Vec::new();
     for name in store.names() {
         let summary = store.in_steps(&name, |locked| {
@@ -79,10 +95,7 @@ async fn summaries(store: &QueueStore) -> Vec<Summary> {
                 name,
                 counts,
                 arrivals,
-                rates: locked.rates(),
-                oldest_ready_time: locked
-                    .oldest_visible()
-                    .map(|time| store.account.skew().show(time)),
+                flow: with_flow.then(|| Flow::of(locked, store.account.skew())),
                 metadata: locked.metadata().clone(),
             }))
         });
@@ -93,9 +106,9 @@ async fn summaries(store: &QueueStore) -> Vec<Summary> {
     summaries
 }
 
-pub(super) async fn list(store: &QueueStore) -> Response<Body> {
-    let queues = summaries(store).await;
-    off_thread(move || reply::listing("queues", &queues)).await
+pub(super) async fn list(store: &QueueStore, call: &ControlCall<'_>) -> Answer {
+    let queues = summaries(store, reply::switch(call.query, "flow")?).await;
+    Ok(off_thread(move || reply::listing("queues", &queues)).await)
 }
 
 /// Leaves out the queues that do not exist.
@@ -117,7 +130,7 @@ pub(super) async fn trends(store: &QueueStore, call: &ControlCall<'_>) -> Answer
 pub(super) async fn depths(engine: &Engine) -> Level {
     let mut values = Vec::new();
     for holdings in engine.accounts() {
-        for Summary { name, counts, .. } in summaries(&holdings.queues.store).await {
+        for Summary { name, counts, .. } in summaries(&holdings.queues.store, false).await {
             let Counts { ready, delayed, leased } = counts;
             for (state, count) in [("ready", ready), ("delayed", delayed), ("leased", leased)] {
                 let labels =

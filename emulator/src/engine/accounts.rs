@@ -12,7 +12,7 @@ use crate::{
         findings::{Findings, Scope},
         memory,
     },
-    auth::{Credentials, Key},
+    auth::{AccountRoles, Credentials, Key},
     disk::Journal,
     world::World,
 };
@@ -163,6 +163,7 @@ impl Engine {
         self.outliving(holdings, || holdings.replace(self.seed.clone(), ClockOffset::Dropped))?;
         holdings.forget_findings();
         holdings.account.faults.reset();
+        *holdings.account.roles.lock() = AccountRoles::default();
         holdings.account.activity.clear_requests();
         if holdings.account.configured {
             self.strays.clear_requests();

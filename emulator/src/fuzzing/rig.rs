@@ -98,7 +98,7 @@ impl Rig {
         Ok(Self(Gateway {
             engine: Arc::new(Engine::start(setup, disk)?),
             metrics: Arc::default(),
-            auth: AuthOptions { strict: false, oauth: true },
+            auth: AuthOptions { strict: false, oauth: true, identity: None },
             account_in_host: true,
             secure: true,
             stopping: CancellationToken::new(),
@@ -149,6 +149,7 @@ impl Rig {
             guard: Some(Guard::default()),
             imports: Imports::default(),
             offer: Offer::default(),
+            identity: None,
             other_ports: [10000, 10002],
             secure: true,
             stopping: stopping.clone(),

@@ -22,7 +22,7 @@ pub(super) fn request<'a, S: Service>(
     peer: IpAddr,
     secure: bool,
 ) -> Request<'a> {
-    let (resource, item) = (route.resource().map(|name| &**name), route.item().map(|name| &**name));
+    let (resource, item) = (route.resource(), route.item().map(|name| &**name));
     Request { head, query, scheme: S::SAS, resource, item, version, peer, secure }
 }
 
@@ -32,13 +32,14 @@ pub(super) fn admit<S: Service>(
     route: &S::Route,
     spec: &Spec,
     request: &Request<'_>,
-    options: AuthOptions,
+    options: &AuthOptions,
     now: Timestamp,
 ) -> Result<Principal, Error> {
     let (keys, policy) = (service.account().credentials(), |id: &str| service.policy(route, id));
     let principal = auth::authenticate(request, keys, options, policy, now)?;
     if !(matches!(principal, Principal::Anonymous) && service.is_public(route)) {
         auth::authorize(&principal, request, spec.operation, &spec.needs)?;
+        auth::check_roles(&principal, &service.account().roles, request, spec.operation)?;
     }
     Ok(principal)
 }
@@ -49,7 +50,7 @@ pub(super) fn open_source<S: Service>(
     select: fn(&Holdings) -> &S,
     CopySource { head, shares_credentials }: &CopySource,
     call: &Call<'_>,
-    options: AuthOptions,
+    options: &AuthOptions,
 ) -> Result<(Arc<Holdings>, S::Route), Error> {
     let open = || {
         let unknown = || format!("there is no account '{:.64}'", address.account);
@@ -59,11 +60,14 @@ pub(super) fn open_source<S: Service>(
         let is_own = *shares_credentials
             && holdings.account.name() == call.account.name()
             && matches!(call.principal, Principal::Owner | Principal::User(_));
-        if !is_own || query.get("sig").is_some() {
-            let Request { version, peer, secure, .. } = *call.request;
-            let request = request::<S>(head, &query, &route, version, peer, secure);
+        let Request { version, peer, secure, .. } = *call.request;
+        let (request, spec) =
+            (request::<S>(head, &query, &route, version, peer, secure), route.spec());
+        if is_own && query.get("sig").is_none() {
+            auth::check_roles(call.principal, &call.account.roles, &request, spec.operation)?;
+        } else {
             let now = call.account.commons.world.clock.now();
-            admit(select(&holdings), &route, &route.spec(), &request, options, now)?;
+            admit(select(&holdings), &route, &spec, &request, options, now)?;
         }
         Ok((holdings, route))
     };

@@ -4,5 +4,6 @@ mod access_log;
 mod admission;
 mod pipeline;
 mod respond;
+mod tokens;
 
-pub(crate) use self::pipeline::Gateway;
+pub(crate) use self::{pipeline::Gateway, tokens::answer_token_request};

@@ -253,7 +253,7 @@ impl Gateway {
         let is_preflight = spec.operation == Operation::Preflight;
         let mut principal = Principal::Anonymous;
         if !is_preflight {
-            principal = admission::admit(service, &route, &spec, request, self.auth, arrived)?;
+            principal = admission::admit(service, &route, &spec, request, &self.auth, arrived)?;
             refuse_foreign_page(&principal, request, &spec, account)?;
             if named_version.is_none() && matches!(principal, Principal::Owner | Principal::User(_))
             {
@@ -275,7 +275,7 @@ impl Gateway {
         let source = route
             .source()
             .map(|source| {
-                admission::open_source(self.locate(&source.head), select, source, &call, self.auth)
+                admission::open_source(self.locate(&source.head), select, source, &call, &self.auth)
             })
             .transpose()?;
         let mut content = None;

@@ -9,7 +9,7 @@ use std::{
 use super::tls;
 use crate::{
     accounts::faults::Rule,
-    auth::{AuthOptions, Credentials},
+    auth::{Assignment, Credentials},
     blobs::model::ContainerName,
     control::Guard,
     disk::Fsync,
@@ -41,6 +41,14 @@ impl Port {
     }
 }
 
+#[derive(Clone)]
+pub(crate) struct IdentitySetup {
+    /// Of the token endpoint, on the queue service's host.
+    pub(crate) port: u16,
+    /// With none, it may do everything.
+    pub(crate) roles: Vec<Assignment>,
+}
+
 /// The default is an in-memory server on free loopback ports.
 #[derive(Clone)]
 pub(crate) struct Config {
@@ -61,7 +69,13 @@ pub(crate) struct Config {
     /// The rules that every account starts with.
     pub(crate) faults: Vec<Rule>,
     pub(crate) chaos_seed: Option<u64>,
-    pub(crate) auth: AuthOptions,
+    pub(crate) strict: bool,
+    /// Whether any well-formed bearer token is taken.
+    pub(crate) oauth: bool,
+    /// It needs TLS.
+    pub(crate) identity: Option<IdentitySetup>,
+    /// The name by which clients reach the server, if it is not the address that it listens on.
+    pub(crate) public_host: Option<String>,
     pub(crate) account_in_host: bool,
     pub(crate) tls: Option<tls::Source>,
     pub(crate) idle_timeout: Duration,
@@ -84,7 +98,10 @@ impl Default for Config {
             memory_limit: None,
             faults: Vec::new(),
             chaos_seed: None,
-            auth: AuthOptions::default(),
+            strict: false,
+            oauth: false,
+            identity: None,
+            public_host: None,
             account_in_host: true,
             tls: None,
             idle_timeout: IDLE_TIMEOUT,

@@ -25,7 +25,7 @@ use crate::{
         body::{Body, MAX_BODY_BYTES},
     },
     control::Control,
-    gateway::Gateway,
+    gateway::{Gateway, answer_token_request},
     world::clock,
 };
 
@@ -55,6 +55,8 @@ pub(super) struct Reception {
 pub(super) enum Role {
     Queue,
     Blob,
+    /// The token endpoint, which speaks plain HTTP.
+    Tokens,
     /// A port that launchers wait for or a connection string names, and what it says.
     NotServed(&'static str),
 }
@@ -77,7 +79,7 @@ pub(super) struct Guest {
 
 pub(super) async fn accept(reception: Arc<Reception>, mut socket: TcpStream, guest: Guest) {
     socket.set_nodelay(true).ok();
-    match &reception.tls {
+    match reception.tls.as_ref().filter(|_| guest.role != Role::Tokens) {
         None => reception.serve(&mut socket, guest).await,
         // Boxed, or every plain connection would carry room for the TLS state.
         Some(tls) => Box::pin(reception.serve_tls(tls, socket, guest)).await,
@@ -213,7 +215,7 @@ impl Reception {
         let is_control = match role {
             Role::Queue => self.control.claims(&head),
             Role::Blob => Control::is_health_check(&head),
-            Role::NotServed(_) => false,
+            Role::Tokens | Role::NotServed(_) => false,
         };
         let response = match role {
             _ if is_control => {
@@ -229,6 +231,12 @@ impl Reception {
             Role::Blob => {
                 let body = arriving(Phase::Uploading, Phase::Serving);
                 Box::pin(self.gateway.handle(|all| &all.blobs, &mut head, body, peer)).await
+            }
+            Role::Tokens => {
+                body::read(arriving(Phase::Receiving, Phase::Serving), MAX_BODY_BYTES).await.ok();
+                let Gateway { auth, engine, .. } = &self.gateway;
+                let now = engine.commons.world.clock.now();
+                auth.identity.as_ref().map(|identity| answer_token_request(identity, &head, now))
             }
             Role::NotServed(why) => {
                 // Read all the same, so that the connection stays usable.

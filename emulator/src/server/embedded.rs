@@ -3,7 +3,7 @@
 use std::{
     fmt,
     net::IpAddr,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, mpsc},
     thread::{self, JoinHandle},
     time::Duration,
@@ -12,7 +12,7 @@ use std::{
 use itertools::Itertools;
 use tokio::{runtime::Handle, sync::oneshot};
 
-use super::{Config, Server};
+use super::{Config, Environment, IdentitySetup, Server, tls};
 use crate::{
     accounts::faults::Fault,
     auth::Origins,
@@ -45,6 +45,8 @@ pub struct Builder {
     /// Checked at the start, which is the one call that can fail.
     queues: Vec<String>,
     containers: Vec<String>,
+    /// `None` without a managed identity.
+    roles: Option<Vec<String>>,
 }
 
 impl Builder {
@@ -88,7 +90,7 @@ impl Builder {
 
     /// Refuses requests dated 15 minutes off, and keeps a deleted queue's name for 40 seconds.
     pub fn strict(mut self) -> Self {
-        self.config.auth.strict = true;
+        self.config.strict = true;
         self
     }
 
@@ -99,15 +101,35 @@ impl Builder {
         self
     }
 
+    /// Serves HTTPS, and a managed identity that may do everything. [`Emulator::environment`] leads
+    /// a client to both.
+    pub fn identity(mut self) -> Self {
+        self.roles.get_or_insert_default();
+        self
+    }
+
+    /// Serves a managed identity that has only the roles given so, each as `ROLE` or `ROLE:NAME`:
+    /// `"Storage Queue Data Message Sender:orders"`.
+    pub fn role(mut self, role: &str) -> Self {
+        self.roles.get_or_insert_default().push(role.into());
+        self
+    }
+
     /// Starts the emulator, and returns once it takes requests.
     ///
     /// # Errors
-    /// If a port is taken, a name is invalid, or the seed file cannot be used.
+    /// If a port is taken, a name or role is invalid, or the seed file cannot be used.
     pub fn start(mut self) -> Result<Emulator, Error> {
         self.config.queues =
             self.queues.iter().map(|name| name.parse()).try_collect().map_err(failure)?;
         self.config.containers =
             self.containers.iter().map(|name| name.parse()).try_collect().map_err(failure)?;
+        if let Some(roles) = self.roles {
+            let roles = roles.iter().map(|role| role.parse()).try_collect();
+            let roles = roles.map_err(|why: String| failure(anyhow::anyhow!(why)))?;
+            self.config.identity = Some(IdentitySetup { port: 0, roles });
+            self.config.tls = Some(tls::Source::SelfSigned);
+        }
         Emulator::launch(self.config)
     }
 }
@@ -118,6 +140,8 @@ impl Builder {
 #[non_exhaustive]
 pub struct Emulator {
     origins: Origins,
+    environment: Environment,
+    certificate: Option<PathBuf>,
     engine: Arc<Engine>,
     pub(super) holdings: Arc<Holdings>,
     pub(super) runtime: Handle,
@@ -136,7 +160,12 @@ impl Emulator {
 
     /// Prepares an emulator with other settings.
     pub fn builder() -> Builder {
-        Builder { config: Config::default(), queues: Vec::new(), containers: Vec::new() }
+        Builder {
+            config: Config::default(),
+            queues: Vec::new(),
+            containers: Vec::new(),
+            roles: None,
+        }
     }
 
     fn launch(config: Config) -> Result<Self, Error> {
@@ -146,14 +175,18 @@ impl Emulator {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
             let served = runtime.map_err(Into::into).and_then(|runtime| {
                 runtime.block_on(async {
-                    let server = Server::start(config)?;
-                    report
-                        .send(Ok((
-                            server.addresses.origins(),
-                            server.engine().clone(),
-                            Handle::current(),
-                        )))
-                        .ok();
+                    let mut server = Server::start(config)?;
+                    let engine = server.engine().clone();
+                    let emulator = Self {
+                        origins: server.addresses.origins(),
+                        environment: server.environment(None)?,
+                        certificate: server.own_certificate().map(Path::to_owned),
+                        holdings: engine.accounts().swap_remove(0),
+                        engine,
+                        runtime: Handle::current(),
+                        running: None,
+                    };
+                    report.send(Ok(emulator)).ok();
                     server.run(stopped).await.ok();
                     Ok(())
                 })
@@ -162,9 +195,9 @@ impl Emulator {
         };
         let thread =
             thread::Builder::new().name("linarite".into()).spawn(serve).map_err(failure)?;
-        let (origins, engine, runtime) = started.recv().map_err(failure)??;
-        let holdings = engine.accounts().swap_remove(0);
-        Ok(Self { origins, engine, holdings, runtime, running: Some((stop, thread)) })
+        let mut emulator = started.recv().map_err(failure)??;
+        emulator.running = Some((stop, thread));
+        Ok(emulator)
     }
 
     /// The address of the Queue service and the control API, such as `http://127.0.0.1:49152`.
@@ -183,6 +216,26 @@ impl Emulator {
     #[must_use]
     pub fn connection_string(&self) -> String {
         self.holdings.account.credentials().connection_string(&self.origins)
+    }
+
+    /// With a managed identity, the variables that lead a client to it and make it trust this
+    /// emulator. One without a value would lead to a real sign-in, and must be removed.
+    pub fn environment(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.environment.iter().map(|(&name, value)| (name, value.as_deref()))
+    }
+
+    /// With a managed identity, the PEM file of the certificate that clients must trust.
+    #[must_use]
+    pub fn certificate(&self) -> Option<&Path> {
+        self.certificate.as_deref()
+    }
+
+    /// The least roles for what the managed identity has asked to do since the start or the last
+    /// reset, as [`Builder::role`] takes them.
+    #[must_use]
+    pub fn needed_roles(&self) -> Vec<String> {
+        let needs = self.holdings.account.roles.lock().used.needs();
+        needs.into_iter().filter_map(|need| need.role).map(String::from).collect()
     }
 
     /// Moves the clock forward, so that the delays, leases and lifetimes of messages end without

@@ -3,18 +3,21 @@
 use std::{net::TcpListener, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
+use tempfile::TempDir;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     Config, Duty,
     connection::{Reception, Role},
     door::Door,
+    environment::{self, Environment},
     ports::Addresses,
     side_thread::SideThread,
-    tls,
+    tls, trust,
 };
 use crate::{
     accounts::{Metrics, faults::FaultPlan},
+    auth::{AuthOptions, ManagedIdentity},
     azure::ServiceKind,
     control::{Control, Imports, Offer},
     disk, engine,
@@ -34,6 +37,10 @@ pub(crate) struct Server {
     blob_thread: Option<SideThread>,
     pub(super) reception: Arc<Reception>,
     tls: Option<tls::Tls>,
+    /// What the managed identity needs, if there is one.
+    identity_variables: Environment,
+    /// Holds the files that variables name, if there is no better place.
+    scratch: Option<TempDir>,
     _upkeep: Upkeep,
 }
 
@@ -53,7 +60,15 @@ impl Server {
         let disk =
             location.map(|location| engine::open(&world, location, config.fsync)).transpose()?;
         let folder = location.map(|location| location.join(disk::FOLDER_NAME));
-        let tls = config.tls.map(|source| source.load(folder.as_deref())).transpose()?;
+        let public_host = config.public_host.as_deref();
+        let tls =
+            config.tls.map(|source| source.load(folder.as_deref(), public_host)).transpose()?;
+        let identity = config
+            .identity
+            .map(|setup| Arc::new(ManagedIdentity::new(&config.accounts, setup.roles)));
+        let identity_variables = identity.as_ref().map(|identity| {
+            environment::of_identity(identity, &addresses, public_host, &config.accounts[0].name)
+        });
 
         let memory_limit = config.memory_limit.unwrap_or_else(half_of_memory);
         let setup = Setup {
@@ -61,7 +76,7 @@ impl Server {
             accounts: config.accounts,
             seed,
             memory_limit,
-            strict: config.auth.strict,
+            strict: config.strict,
             fault_plan: FaultPlan::new(config.faults, config.chaos_seed).context("--fault")?,
             azurite_blobs: config.location.filter(|_| serves_blobs),
         };
@@ -79,7 +94,11 @@ impl Server {
             gateway: Gateway {
                 engine: engine.clone(),
                 metrics: metrics.clone(),
-                auth: config.auth,
+                auth: AuthOptions {
+                    strict: config.strict,
+                    oauth: config.oauth,
+                    identity: identity.clone(),
+                },
                 account_in_host: config.account_in_host,
                 secure,
                 stopping: stopping.clone(),
@@ -90,6 +109,7 @@ impl Server {
                 guard: config.control,
                 imports: Imports::default(),
                 offer,
+                identity,
                 other_ports: [addresses.blob.port(), addresses.table.port()],
                 secure,
                 stopping: stopping.clone(),
@@ -104,6 +124,8 @@ impl Server {
             blob_thread: serves_blobs.then(|| SideThread::start("linarite-blob")).transpose()?,
             reception: Arc::new(reception),
             tls,
+            identity_variables: identity_variables.unwrap_or_default(),
+            scratch: None,
             _upkeep: Upkeep::start(&engine)?,
         })
     }
@@ -120,6 +142,27 @@ impl Server {
     /// The certificate that clients must trust, if the server made its own.
     pub(crate) fn own_certificate(&self) -> Option<&Path> {
         self.tls.as_ref().filter(|tls| tls.is_own)?.certificate.as_deref()
+    }
+
+    pub(crate) fn identity(&self) -> Option<Arc<ManagedIdentity>> {
+        self.reception.gateway.auth.identity.clone()
+    }
+
+    /// What a client needs to trust this server and to use its identity; nothing for plain HTTP.
+    /// The files that it names go into `folder`, or else last as long as the server.
+    pub(crate) fn environment(&mut self, folder: Option<&Path>) -> Result<Environment> {
+        let mut environment = self.identity_variables.clone();
+        let Some(tls) = &self.tls else { return Ok(environment) };
+        let folder = if let Some(folder) = folder {
+            folder
+        } else {
+            let scratch =
+                TempDir::with_prefix("linarite-").context("cannot make a temporary folder")?;
+            self.scratch.insert(scratch).path()
+        };
+        let bundles = trust::write_bundles(folder, &tls.chain)?;
+        environment.extend(bundles.into_iter().map(|(name, path)| (name, Some(path))));
+        Ok(environment)
     }
 
     /// Serves until `stop` completes, lets running requests finish, and syncs the data folder.

@@ -5,16 +5,19 @@ mod connection;
 mod date;
 mod door;
 mod embedded;
+mod environment;
 mod lifecycle;
 mod looking;
 mod ports;
 mod side_thread;
 mod sights;
 pub(crate) mod tls;
+mod trust;
 mod watched;
 
 pub(crate) use self::{
-    config::{Config, Duty, IDLE_TIMEOUT, Port},
+    config::{Config, Duty, IDLE_TIMEOUT, IdentitySetup, Port},
+    environment::Environment,
     lifecycle::Server,
 };
 pub use self::{

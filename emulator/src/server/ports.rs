@@ -18,6 +18,7 @@ pub(crate) struct Addresses {
     pub(crate) queue: SocketAddr,
     pub(crate) blob: SocketAddr,
     pub(crate) table: SocketAddr,
+    pub(super) tokens: Option<SocketAddr>,
     pub(super) secure: bool,
 }
 
@@ -39,7 +40,7 @@ impl Addresses {
                 Ok(bound)
             };
         let no_table = "Linarite does not emulate Table storage.";
-        let addresses = Self {
+        let mut addresses = Self {
             queue: open(
                 config.queue,
                 Role::Queue,
@@ -53,8 +54,14 @@ impl Addresses {
                 no_other_port,
             )?,
             table: open(config.table, Role::NotServed(no_table), no_table, no_other_port)?,
+            tokens: None,
             secure: config.tls.is_some(),
         };
+        if let Some(identity) = &config.identity {
+            let address = SocketAddr::new(config.queue.address.ip(), identity.port);
+            let port = Port { address, duty: Duty::Serve };
+            addresses.tokens = Some(open(port, Role::Tokens, "", no_token_port)?);
+        }
         Ok((addresses, listeners))
     }
 
@@ -64,18 +71,22 @@ impl Addresses {
 
     /// For a client on this machine.
     pub(crate) fn origins(&self) -> Origins {
-        let [blob, queue, table] = [self.blob, self.queue, self.table].map(|mut address| {
-            if address.ip().is_unspecified() {
-                address.set_ip(if address.is_ipv4() {
-                    Ipv4Addr::LOCALHOST.into()
-                } else {
-                    Ipv6Addr::LOCALHOST.into()
-                });
-            }
-            self.url_of(address)
-        });
+        let [blob, queue, table] =
+            [self.blob, self.queue, self.table].map(|address| self.url_of(reachable(address)));
         Origins { blob, queue, table }
     }
+}
+
+/// Where a client on this machine finds what listens at `address`.
+pub(super) fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    address
 }
 
 fn listen(address: SocketAddr) -> io::Result<TcpListener> {
@@ -102,5 +113,12 @@ fn no_other_port(address: SocketAddr, error: &io::Error) -> anyhow::Error {
     anyhow!(
         "cannot listen on {address} for Blob or Table: {error}. Run as azurite-queue, without \
          --blob, to leave those ports alone, or choose others with --blobPort and --tablePort"
+    )
+}
+
+fn no_token_port(address: SocketAddr, error: &io::Error) -> anyhow::Error {
+    anyhow!(
+        "cannot listen on {address} for the token endpoint: {error}. Choose another port with \
+         --identity-port (0 picks a free one)"
     )
 }

@@ -11,6 +11,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustls::{
     CertificateError, InconsistentKeys,
+    client::verify_server_name,
     crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     sign::{CertifiedKey, SingleCertAndKey},
@@ -40,6 +41,7 @@ pub(super) struct Tls {
     /// Its PEM file, unless it came in a PFX.
     pub(super) certificate: Option<PathBuf>,
     pub(super) is_own: bool,
+    pub(super) chain: Vec<CertificateDer<'static>>,
     /// Deletes our own file in the end, if there is no data folder to keep it in.
     _scratch: Option<tempfile::TempPath>,
 }
@@ -47,7 +49,8 @@ pub(super) struct Tls {
 type Identity = (Vec<CertificateDer<'static>>, PrivateKeyDer<'static>);
 
 impl Source {
-    pub(super) fn load(&self, folder: Option<&Path>) -> Result<Tls> {
+    /// A certificate of our own is also for `public_host`.
+    pub(super) fn load(&self, folder: Option<&Path>, public_host: Option<&str>) -> Result<Tls> {
         let (mut pem_file, mut scratch) = (None, None);
         let (chain, key) = match (self, folder) {
             (Self::Pem { certificate, key }, _) => {
@@ -58,10 +61,10 @@ impl Source {
             (Self::SelfSigned, Some(folder)) => {
                 let certificate =
                     pem_file.insert(std::path::absolute(folder.join("tls-certificate.pem"))?);
-                reuse_or_make(certificate, &folder.join("tls-key.pem"))?
+                reuse_or_make(certificate, &folder.join("tls-key.pem"), public_host)?
             }
             (Self::SelfSigned, None) => {
-                let (certificate, key) = make()?;
+                let (certificate, key) = make(public_host)?;
                 let file = tempfile::Builder::new().prefix("linarite-").suffix(".pem").tempfile();
                 let file = file.and_then(|mut file| {
                     file.write_all(certificate.pem().as_bytes()).map(|()| file)
@@ -76,7 +79,7 @@ impl Source {
             reason = "it lacks post-quantum key exchange, but needs no CMake to build"
         )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let identity = SingleCertAndKey::from(pair(chain, key, &provider)?);
+        let identity = SingleCertAndKey::from(pair(chain.clone(), key, &provider)?);
         let config = rustls::ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
@@ -85,6 +88,7 @@ impl Source {
             acceptor: Arc::new(config).into(),
             certificate: pem_file,
             is_own: matches!(self, Self::SelfSigned),
+            chain,
             _scratch: scratch,
         })
     }
@@ -165,8 +169,9 @@ fn read_pfx(file: &Path, _password: &str) -> Result<Identity> {
     bail!("cannot read {}: this build lacks the pfx feature; use PEM files", file.display())
 }
 
-fn make() -> Result<(rcgen::Certificate, rcgen::KeyPair)> {
-    let mut parameters = rcgen::CertificateParams::new(NAMES.map(String::from))?;
+fn make(public_host: Option<&str>) -> Result<(rcgen::Certificate, rcgen::KeyPair)> {
+    let names: Vec<_> = NAMES.into_iter().chain(public_host).map(String::from).collect();
+    let mut parameters = rcgen::CertificateParams::new(names)?;
     parameters
         .distinguished_name
         .push(rcgen::DnType::CommonName, "Linarite development certificate");
@@ -180,10 +185,19 @@ fn make() -> Result<(rcgen::Certificate, rcgen::KeyPair)> {
     Ok((parameters.self_signed(&key)?, key))
 }
 
-fn reuse_or_make(certificate: &Path, key: &Path) -> Result<Identity> {
+fn is_for(certificate: &Path, host: &str) -> bool {
+    let check = || {
+        let der = CertificateDer::from_pem_file(certificate)?;
+        anyhow::Ok(verify_server_name(&(&der).try_into()?, &host.try_into()?)?)
+    };
+    check().is_ok()
+}
+
+fn reuse_or_make(certificate: &Path, key: &Path, public_host: Option<&str>) -> Result<Identity> {
     let made = fs::metadata(certificate).and_then(|file| file.modified());
-    if !key.exists() || !made.is_ok_and(|made| made.elapsed().unwrap_or_default() < RENEW_AFTER) {
-        let (new_certificate, new_key) = make()?;
+    let is_fresh = made.is_ok_and(|made| made.elapsed().unwrap_or_default() < RENEW_AFTER);
+    if !key.exists() || !is_fresh || public_host.is_some_and(|host| !is_for(certificate, host)) {
+        let (new_certificate, new_key) = make(public_host)?;
         let save = || {
             let new_key = draft(key, &new_key.serialize_pem(), Readers::Owner)?;
             let new_certificate = draft(certificate, &new_certificate.pem(), Readers::Anyone)?;

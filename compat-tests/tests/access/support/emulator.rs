@@ -83,7 +83,7 @@ impl Emulator {
     pub(crate) fn send_as(&self, name: &'static str, request: &Request) -> io::Result<Response> {
         let Some(tls) = &self.tls else { return request.try_send() };
         let session = ClientConnection::new(tls.clone(), name.try_into().unwrap()).unwrap();
-        let mut stream = StreamOwned::new(session, self.guest().connect()?);
+        let mut stream = StreamOwned::new(session, request.client().connect()?);
         let bytes = request.to_bytes();
         stream.write_all(&bytes)?;
         let method = if bytes.starts_with(b"HEAD ") { "HEAD" } else { "GET" };

@@ -1,10 +1,12 @@
 //! An emulator that may speak HTTPS, and credentials made without the product's code.
 
 mod emulator;
+mod managed;
 mod sas;
 mod token;
 
 pub(crate) use emulator::{Emulator, FAILED, PEEK, QUEUE, Verdict};
+pub(crate) use managed::{Managed, STORAGE};
 pub(crate) use sas::{DelegationKey, FUTURE, PAST, Sas, in_hours, key_request};
 pub(crate) use token::{TENANT, USER, token, token_with};
 

@@ -4,9 +4,8 @@ use std::{borrow::Borrow, fmt, ops::Deref, str::FromStr, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::azure::{BadName, Code, Error, ResourceName};
+use crate::azure::{BadName, Code, Error, ResourceName, ServiceKind};
 
-const ROOT: &str = "$root";
 const MAX_NAME_CHARS: usize = 1024;
 const MAX_SEGMENTS: usize = 254;
 
@@ -17,7 +16,7 @@ pub(crate) struct ContainerName(ResourceName);
 impl ContainerName {
     /// Holds the blobs whose URL names no container.
     pub(crate) fn root() -> Self {
-        Self(ResourceName::special(ROOT))
+        "$root".parse().expect("Azure defines it")
     }
 
     pub(crate) fn resource(&self) -> &ResourceName {
@@ -29,10 +28,7 @@ impl FromStr for ContainerName {
     type Err = BadName;
 
     fn from_str(name: &str) -> Result<Self, BadName> {
-        match [ROOT, "$web", "$logs"].into_iter().find(|special| *special == name) {
-            Some(special) => Ok(Self(ResourceName::special(special))),
-            None => ResourceName::parse("container", name).map(Self),
-        }
+        ResourceName::of(ServiceKind::Blob, name).map(Self)
     }
 }
 

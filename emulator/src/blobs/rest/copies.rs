@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     accounts::content::Written,
-    azure::{Code, Error, random_uuid},
+    azure::{Code, Error, Operation, random_uuid},
     blobs::model::{Attributes, Blob, CopyNote, LeaseState, LeaseTerm, Properties, Property},
     service::{Call, Reply, upload},
 };
@@ -50,7 +50,7 @@ async fn inherit(
         attributes.metadata = theirs.metadata.clone();
     }
     if params::copies_source_tags(call.headers())? {
-        params::check_may_use_tags(call)?;
+        params::check_may_use_tags(call, Operation::SetBlobTags)?;
         attributes.tags = theirs.tags.clone();
     }
     Ok(attributes)

@@ -7,7 +7,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use super::{params, reads::write_tags};
 use crate::{
     azure::{
-        Error, Query, Timestamp, Writer, forbidden_char,
+        Error, Operation, Query, Timestamp, Writer, forbidden_char,
         listing::{self, Listing},
         params::invalid_because,
     },
@@ -115,7 +115,7 @@ pub(super) fn blobs(
     let query = call.request.query;
     let (details, asked) = (Details::parse(query, BLOB_DETAILS)?, Listing::parse(query)?);
     if details.has("tags") {
-        params::check_may_use_tags(call)?;
+        params::check_may_use_tags(call, Operation::GetBlobTags)?;
     }
     let (first, delimiter) =
         (first_name(query)?, query.get("delimiter").filter(|text| !text.is_empty()));

@@ -7,8 +7,11 @@ use hyper::HeaderMap;
 use uuid::Uuid;
 
 use crate::{
+    auth,
     auth::Principal,
-    azure::{Code, Error, Hashes, Query, Timestamp, params::invalid_because, random_uuid},
+    azure::{
+        Code, Error, Hashes, Operation, Query, Timestamp, params::invalid_because, random_uuid,
+    },
     blobs::{
         model::{
             BlockId, Conditions, Etags, LeaseAction, LeaseTerm, Properties, Property, PublicAccess,
@@ -133,7 +136,8 @@ pub(super) fn lease_guard(call: &Call<'_>) -> Result<Guard, Error> {
 }
 
 /// Tags have a permission of their own, also where they come with something else.
-pub(super) fn check_may_use_tags(call: &Call<'_>) -> Result<(), Error> {
+pub(super) fn check_may_use_tags(call: &Call<'_>, operation: Operation) -> Result<(), Error> {
+    auth::check_roles(call.principal, &call.account.roles, call.request, operation)?;
     match call.principal {
         Principal::Owner | Principal::User(_) => Ok(()),
         Principal::Sas(grant) if grant.permits('t') => Ok(()),
@@ -211,7 +215,7 @@ pub(super) fn bad_tags(why: String) -> Error {
 
 pub(super) fn tags(call: &Call<'_>) -> Result<Tags, Error> {
     let Some(text) = text(call.headers(), "x-ms-tags")? else { return Ok(Tags::default()) };
-    check_may_use_tags(call)?;
+    check_may_use_tags(call, Operation::SetBlobTags)?;
     let pairs = form_urlencoded::parse(text.as_bytes());
     Tags::new(pairs.into_owned()).map_err(bad_tags)
 }

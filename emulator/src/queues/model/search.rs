@@ -7,7 +7,7 @@ use flate2::read::MultiGzDecoder;
 use memchr::memmem::Finder;
 use uuid::Uuid;
 
-use super::Message;
+use super::{Message, PoisonNote};
 
 /// How much of a compressed message is searched; the inspector shows as much.
 const MAX_UNPACKED_BYTES: u64 = 256 * 1024;
@@ -48,8 +48,10 @@ impl Search {
         self.exact.needle().is_empty()
     }
 
-    pub(crate) fn matches(&mut self, message: &Message) -> bool {
-        if self.is_empty() || self.id == Some(message.id) || self.is_in(&message.text) {
+    pub(crate) fn matches(&mut self, message: &Message, note: Option<&PoisonNote>) -> bool {
+        let is_noted =
+            note.is_some_and(|note| self.id == Some(note.id) || self.is_in(&note.reason));
+        if is_noted || self.id == Some(message.id) || self.is_in(&message.text) {
             return true;
         }
         // Some encoders break their output into lines.
@@ -60,7 +62,8 @@ impl Search {
         };
         let Ok(bytes) = decoded else { return false };
         if !bytes.starts_with(&GZIP_MAGIC) {
-            return str::from_utf8(&bytes).is_ok_and(|text| self.is_in(text));
+            let text = String::from_utf8_lossy(&bytes);
+            return is_mostly_text(&text) && self.is_in(&text);
         }
         let mut unpacked = Vec::new();
         MultiGzDecoder::new(&bytes[..]).take(MAX_UNPACKED_BYTES).read_to_end(&mut unpacked).ok();
@@ -87,6 +90,11 @@ impl Search {
                 .as_ref()
                 .is_some_and(|loose| may_differ() && find(loose, &without_layout(text)))
     }
+}
+
+/// Or any short search would find letters in binary data.
+fn is_mostly_text(lossy: &str) -> bool {
+    lossy.matches(char::REPLACEMENT_CHARACTER).count() * 8 <= lossy.len()
 }
 
 /// JSON, or a piece of it, with its escapes read and no white space beside its punctuation.
@@ -126,13 +134,8 @@ mod tests {
 
     fn finds(search: &str, text: &str) -> bool {
         let (none, random) = (Duration::ZERO, &mut fastrand::Rng::with_seed(1));
-        Search::new(search).matches(&Message::new(
-            text.into(),
-            none,
-            none,
-            Timestamp::default(),
-            random,
-        ))
+        Search::new(search)
+            .matches(&Message::new(text.into(), none, none, Timestamp::default(), random), None)
     }
 
     fn packed(text: &str) -> String {

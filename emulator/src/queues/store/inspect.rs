@@ -88,7 +88,7 @@ impl QueueStore {
             search.bytes_read = 0;
             for (position, visited) in queue.positions(after, filter.state).zip(1..) {
                 let message = || queue.get(position.1).expect("a scheduled message exists");
-                if search.is_empty() || search.matches(message()) {
+                if search.is_empty() || search.matches(message(), queue.note(position.1)) {
                     page.matches += 1;
                     if page.messages.len() == filter.limit || page_bytes >= PAGE_BYTES {
                         page.next = page.next.or(after);

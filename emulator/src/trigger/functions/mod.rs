@@ -10,6 +10,7 @@ mod dotnet;
 mod files;
 mod function;
 mod host_json;
+mod identity;
 mod invocation;
 mod language;
 mod launch;

@@ -5,9 +5,9 @@ use std::{collections::HashSet, path::Path, sync::Arc};
 use anyhow::{Context, anyhow, ensure};
 use parking_lot::Mutex;
 
-use super::config::Config;
+use super::{config::Config, identity::Identity};
 use crate::{
-    auth::{ConnectionString, DEVELOPMENT_PORT},
+    auth::{ConnectionString, DEVELOPMENT_PORT, SIGN_IN_VARIABLES},
     azure::ServiceKind,
     client::{Endpoint, console::note, http, whereabouts},
 };
@@ -23,6 +23,7 @@ pub(super) struct Settings {
     pub(super) all: Config,
     /// What the worker's process gets on top of our own environment.
     pub(super) variables: Vec<(String, String)>,
+    identity: Option<Identity>,
     named_identities: Arc<Mutex<HashSet<String>>>,
 }
 
@@ -53,21 +54,16 @@ impl Settings {
         let mut settings = Self {
             all: Config::default(),
             variables: Vec::new(),
+            identity: None,
             named_identities: Arc::default(),
         };
         for (name, value) in environment {
             settings.all.set(&name.replace("__", ":"), value);
         }
+        settings.identity = Identity::find(&settings.all)?;
         let private = settings.account_of_exec();
-        let mut offer = |name: &str, value: &str| {
-            let is_usual = |to: Endpoint| {
-                to.development_address().is_some_and(|(_, port)| port == DEVELOPMENT_PORT)
-            };
-            settings.offer(
-                name,
-                private.as_deref().filter(|_| value.parse().is_ok_and(is_usual)).unwrap_or(value),
-            );
-        };
+        let mut offer =
+            |name: &str, value: &str| settings.take_from_file(name, value, private.as_deref());
         for (name, value) in file.section("Values").entries() {
             offer(name, value);
         }
@@ -84,12 +80,13 @@ impl Settings {
         if let Some(storage) = storage.filter(|text| !text.trim().is_empty()) {
             settings.set(DEFAULT_CONNECTION, storage);
             settings.all.set(&format!("ConnectionStrings:{DEFAULT_CONNECTION}"), storage.into());
-        } else if settings.all.filled(DEFAULT_CONNECTION).is_none() {
+        } else if settings.all.filled(DEFAULT_CONNECTION).is_none() && !settings.has_own_identity()
+        {
             let variable = |name: &str| settings.all.filled(name).map(str::to_owned);
             let usual = variable("AZURE_STORAGE_CONNECTION_STRING");
             let usual = usual.map_or_else(|| whereabouts::connection_string(variable), Ok)?;
             settings.set(DEFAULT_CONNECTION, &usual);
-            settings.stand_in_for_identity(DEFAULT_CONNECTION, ServiceKind::Queue).transpose()?;
+            settings.by_identity(DEFAULT_CONNECTION, ServiceKind::Queue).transpose()?;
         }
         Ok(settings)
     }
@@ -101,21 +98,54 @@ impl Settings {
         (http::origin(&text.parse::<Endpoint>().ok()?.url) == url).then(|| text.into())
     }
 
-    /// The default account, if this connection has the fields of an identity. It says so once.
-    fn stand_in_for_identity(
-        &self,
-        name: &str,
-        service: ServiceKind,
-    ) -> Option<anyhow::Result<Endpoint>> {
-        let has = |field| {
-            [format!("AzureWebJobs{name}:{field}"), format!("{name}:{field}")]
-                .iter()
-                .any(|path| self.all.filled(path).is_some())
+    /// Whether the default connection is to use the emulator's managed identity.
+    fn has_own_identity(&self) -> bool {
+        let field = Identity::field(ServiceKind::Queue);
+        self.identity.is_some() && self.field(DEFAULT_CONNECTION, &field).is_some()
+    }
+
+    /// `private` is the account of an `exec` around us.
+    fn take_from_file(&mut self, name: &str, value: &str, private: Option<&str>) {
+        let is_it = |other: &str| other.eq_ignore_ascii_case(name);
+        if self.identity.is_some() && SIGN_IN_VARIABLES.into_iter().any(is_it) {
+            return note(format_args!("{name} is not passed on, as it leads to a real sign-in"));
+        }
+        let bare = name.strip_prefix("ConnectionStrings:").unwrap_or(name);
+        // The file's string would win over the identity that the environment asks for.
+        if bare.eq_ignore_ascii_case(DEFAULT_CONNECTION) && self.has_own_identity() {
+            return;
+        }
+        let is_usual = |to: Endpoint| {
+            to.development_address().is_some_and(|(_, port)| port == DEVELOPMENT_PORT)
         };
-        let found = IDENTITY_FIELDS.into_iter().any(has).then(|| self.connection(None, service))?;
+        let value = private.filter(|_| value.parse().is_ok_and(is_usual)).unwrap_or(value);
+        let value =
+            self.identity.as_ref().map_or(value, |own| own.redirected(name, value)).to_owned();
+        self.offer(name, &value);
+    }
+
+    fn field(&self, connection: &str, field: &str) -> Option<&str> {
+        let paths = [format!("AzureWebJobs{connection}:{field}"), format!("{connection}:{field}")];
+        paths.iter().find_map(|path| self.all.filled(path))
+    }
+
+    /// If this connection has the fields of an identity: the emulator with its identity, or else
+    /// the default account. It says so once.
+    fn by_identity(&self, name: &str, service: ServiceKind) -> Option<anyhow::Result<Endpoint>> {
+        IDENTITY_FIELDS.into_iter().find_map(|field| self.field(name, field))?;
+        let (found, how) = match &self.identity {
+            Some(identity) => (
+                identity.endpoint(service, self.field(name, &Identity::field(service))),
+                "with the managed identity",
+            ),
+            None => (self.connection(None, service), "in its place"),
+        };
         Some(found.inspect(|to| {
             if self.named_identities.lock().insert(name.to_lowercase()) {
-                note(format_args!("{name} is an identity-based connection; the account at {} is used in its place", to.base()));
+                note(format_args!(
+                    "{name} is an identity-based connection; the account at {} is used {how}",
+                    to.base()
+                ));
             }
         }))
     }
@@ -165,7 +195,7 @@ impl Settings {
         let name = self.expand(name.unwrap_or(DEFAULT_CONNECTION))?.replace("__", ":");
         ensure!(!name.contains('='), "connection must name a setting, not be a connection string");
         let Some(text) = self.text_of(&name) else {
-            let found = self.stand_in_for_identity(&name, service);
+            let found = self.by_identity(&name, service);
             return found.with_context(|| {
                 format!("there is no setting {name} in local.settings.json or the environment")
             })?;
