@@ -1,5 +1,5 @@
 import { deepEqual, equal, match, rejects } from "node:assert/strict";
-import { inspect, peek, shows } from "./harness.js";
+import { inspect, peek, secondClick, shows } from "./harness.js";
 
 inspect("advancing the clock ends a delay and raises a banner", async (it) => {
   const { page, seed, open, click, orders, banners } = it;
@@ -142,9 +142,11 @@ inspect("a double click removes one rule", async ({ page, open, control }) => {
   for (const queue of ["one", "two", "three"])
     await control("POST", "faults", { effect: "error", queue });
   await open("controls");
-  // Slow enough for the next rule's button to come under the pointer.
-  await page.getByRole("button", { name: "Remove rule 1" }).dblclick({ delay: 120 });
+  await page.getByRole("button", { name: "Remove rule 1" }).click();
   await shows(page.locator(".rule .tag"), ["2", "3"]);
+  await secondClick(page.getByRole("button", { name: "Remove rule 2" }));
+  await page.getByRole("button", { name: "+30s" }).click();
+  await page.getByText("The clock is 30s ahead").waitFor();
   equal((await control("GET", "faults")).faults.length, 2);
   await shows(page.locator(".toast.failed"), []);
 });

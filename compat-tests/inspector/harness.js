@@ -69,6 +69,11 @@ export function shows(locator, texts) {
   return eventually(async () => deepEqual(await locator.allTextContents(), texts));
 }
 
+/** The second half of a double click, on what its first half has put under the pointer. */
+export function secondClick(locator) {
+  return locator.dispatchEvent("click", { detail: 2 });
+}
+
 export function hasFocus(locator) {
   return eventually(async () => ok(await locator.evaluate((node) => node.matches(":focus"))));
 }

@@ -14,7 +14,7 @@ const VIEWS = [
   [`queues/${LONG}-poison?open=${ID}`, "Missing", "Correct and send back"],
   ["queues/missing", "There is no queue"],
   ["findings", "Cure:", "Dismiss all"],
-  ["blobs", "Leased"],
+  ["blobs", "in 1 container"],
   [`blobs/files?open=${LONG}`, "ETag"],
   ["blobs/files", "1 folder", "Upload"],
   ["requests?open=2", "string to sign"],

@@ -1,5 +1,5 @@
 import { deepEqual, equal, match } from "node:assert/strict";
-import { base64, eventually, inspect, numbered, peek, shows } from "./harness.js";
+import { base64, eventually, inspect, numbered, peek, secondClick, shows } from "./harness.js";
 
 inspect("a sent message reaches a worker", async (it) => {
   const { page, seed, open, click, confirm, orders, links } = it;
@@ -113,19 +113,23 @@ inspect("pages say where they are among how many", async (it) => {
 
 inspect("a double click deletes or moves one message, with no error", async (it) => {
   const { page, seed, open, follow, orders, links } = it;
-  const twice = (name) => page.getByRole("button", { name, exact: true }).dblclick({ delay: 60 });
+  const button = (name) => page.getByRole("button", { name, exact: true });
   const requests = [];
   page.on("request", (request) => request.method() === "GET" || requests.push(request.method()));
   await seed({ orders: [], "orders-poison": ["first", "second", "third"] });
   await open("queues/orders-poison");
   await follow("first");
-  await twice("Move back");
+  await secondClick(button("Move back"));
+  await button("Move back").click();
   await shows(links, ["second", "third"]);
+  await secondClick(links.first());
   await follow("second");
-  await twice("Delete");
-  await shows(page.locator("dialog h2"), ["Delete this message?"]);
-  await twice("Delete message");
+  await button("Delete").click();
+  await secondClick(button("Delete message"));
+  await button("Delete message").click();
   await shows(links, ["third"]);
+  await secondClick(button("Move all back"));
+  equal(await page.locator("dialog").count(), 0);
   deepEqual(requests, ["POST", "DELETE"]);
   deepEqual(await peek(orders), ["first"]);
 });

@@ -196,6 +196,8 @@ inspect("each list is one stop for Tab, and the arrow keys go through it", async
   await links.first().focus();
   for (let step = 0; step < 40; step++) await page.keyboard.press("ArrowDown");
   await shows(focused, ["queue-140"]);
+  for (let step = 0; step < 5; step++) await page.keyboard.press("PageDown");
+  await shows(focused, ["queue-180"]);
   await page.keyboard.press("End");
   await shows(focused, ["queue-399"]);
   await page.keyboard.press("Shift+Tab");

@@ -70,7 +70,7 @@ inspect("the longest names are shown whole, on a desktop and on a phone", async 
   await seed(Object.fromEntries(names.map((name) => [name, []])));
   await open("queues");
   await shows(links, names);
-  for (const width of [1400, 1150, 960, 780, 540, 360]) {
+  for (const width of [1400, 1150, 960, 780, 540, 360, 320]) {
     await page.setViewportSize({ width, height: 800 });
     const isCut = (node) =>
       node.scrollHeight > node.clientHeight || node.scrollWidth > node.clientWidth;

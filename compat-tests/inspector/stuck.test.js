@@ -148,7 +148,7 @@ inspect("a finding has its cure, and leads to its message's history", async (it)
   await orders.deleteMessage(taken.messageId, taken.popReceipt);
   await control("POST", "faults", { effect: "error", queue: "other" });
   await open("queues/orders");
-  await follow("Read");
+  await follow(/^Read$/);
   await shows(page.locator(".finding h2"), ["Lease overrun"]);
   await page.getByText("Cure: Renew the lease").waitFor();
   await shows(page.locator(".sections .badge"), ["1"]);

@@ -39,6 +39,9 @@ inspect("a poison message tells why, and goes back corrected in one step", async
     ],
   );
 
+  await page.getByLabel("Search text or id").fill("syntaxerror ");
+  await shows(page.locator(".foot > span"), ["1 found"]);
+
   await click("Correct and send back");
   await page.locator("textarea").fill('{"id": 7}');
   await shows(page.locator(".caution"), [""]);
@@ -96,8 +99,19 @@ inspect(
 );
 
 inspect("only what is plainly base64 is decoded", async ({ page, seed, open, links }) => {
-  const plain = ["1500", "test", "file", "Bill", "1500150015001500", "abcd1234", "TEST", "a/b+"];
-  const encoded = ["1500", "123", "foo", "hi", "é", "{}", "[1]", "Hello, World"];
+  const plain = ["1500", "test", "file", "Bill", "1500150015001500", "abcd1234", "SEND", "a/b+"];
+  const encoded = [
+    "1500",
+    "123",
+    "foo",
+    "hi",
+    "é",
+    "{}",
+    "[1]",
+    "Hello, World",
+    "img/1.png",
+    "a@b.co",
+  ];
   await seed({ orders: [...plain, ...encoded.map(base64)] });
   await open("queues/orders");
   await shows(links, [...plain, ...encoded]);
@@ -126,6 +140,12 @@ inspect("what would trip a JSON parser is named", async ({ page, seed, open, lin
     ['{"a":1,}', /^It is not valid JSON\. .*line 1 column 8/],
     ['[{"a":1}', /^It is not valid JSON/],
     [JSON.stringify('{"a":1}'), /^It is JSON inside a JSON string/],
+    [
+      Buffer.from('{"name":"café"}', "latin1").toString("base64"),
+      /^It has bytes that are not UTF-8/,
+    ],
+    [Buffer.from(`${BOM}{"a":1}`, "utf16le").toString("base64"), /^It holds UTF-16/],
+    [base64('{"id":7}\0'), /^It is not valid JSON/],
     ["[INFO] up", /^$/],
     ['{"a":1}', /^$/],
   ];
@@ -167,12 +187,15 @@ inspect("direction controls are shown by number, and reorder nothing", async (it
   await shows(detail.locator(".invisible"), ["U+202E", "U+2066"]);
   equal(/\p{Bidi_Control}/u.test(await page.locator("body").textContent()), false);
   equal(await it.copy("the text"), text);
+  await page.getByLabel("Search text or id").fill("U+202Egpj");
+  await shows(page.locator(".foot > span"), ["1 found"]);
 });
 
 inspect("a blob's URL in a message leads to that blob, or says that it is missing", async (it) => {
   const { page, control, open, blobEndpoint, account, links, detail } = it;
   const message = {
     photo: `${blobEndpoint}/files/2026/a%20b.txt?sig=x`,
+    inProse: `${blobEndpoint}/files/c%20(1),${blobEndpoint}/files/d.txt' was lost.`,
     inCompose: `http://azurite:10000/${account}/files/gone.txt`,
     real: `https://${account}.blob.core.windows.net/files/other.txt`,
     foreign: `https://example.com/${account}/files/other.txt`,
@@ -181,12 +204,19 @@ inspect("a blob's URL in a message leads to that blob, or says that it is missin
     queues: [
       { name: "orders", messages: [base64(JSON.stringify(message).replaceAll("/", "\\/"))] },
     ],
-    containers: [{ name: "files", blobs: [{ name: "2026/a b.txt", text: "found" }] }],
+    containers: [
+      {
+        name: "files",
+        blobs: [{ name: "2026/a b.txt", text: "found" }, { name: "c (1)" }, { name: "d.txt" }],
+      },
+    ],
   });
   await open("queues/orders");
   await links.click();
   await shows(detail.locator(".blob-links li"), [
     "files/2026/a b.txt5 bytes",
+    "files/c (1)0 bytes",
+    "files/d.txt0 bytes",
     "files/gone.txtMissing",
   ]);
   await page.getByRole("link", { name: "files/2026/a b.txt", exact: true }).click();

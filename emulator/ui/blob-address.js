@@ -9,8 +9,11 @@ import { directory } from "./store.js";
 /** @typedef {{account: string, container: string, name: string}} BlobAddress */
 
 const MAX_LINKS = 10;
-/** Between quotes a URL may hold blanks, which some SDKs leave as they are. */
-const URLS = /(?<=")https?:\/\/[^"\\\n]+(?=")|https?:\/\/[^\s"<>\\]*[^\s"<>\\.,;:!?')\]}]/g;
+const MAX_GUESSES = 6;
+/** All that could be part of a URL, since some SDKs leave blanks and quotes as they are. */
+const URLS = /https?:\/\/(?:(?!https?:\/\/)[^"<>\\\r\n]){1,2048}/g;
+/** Where a URL may end, and the text around it go on. */
+const ENDS = /[.:!?]*(?=[\s',;|)\]}]|$)/g;
 /** As the control API's rule for hosts. */
 const LOCAL_HOST = /^(127(\.\d+){3}|\[::1\]|[^.]+|.+\.(localhost|local|internal))$/;
 
@@ -59,10 +62,16 @@ function addressOf(text) {
 }
 
 /**
- * This server's blobs whose URLs the text holds.
+ * For each URL of this server in the text, the blobs that it may mean, the shortest first.
  * @param {string} text
  */
 export function blobsIn(text) {
-  const addresses = (unescaped(text).match(URLS) ?? []).flatMap((url) => addressOf(url) ?? []);
-  return [...new Map(addresses.map((each) => [blobLink(each), each])).values()].slice(0, MAX_LINKS);
+  const urls = [...new Set(unescaped(text).match(URLS))].filter(addressOf).slice(0, MAX_LINKS);
+  return urls.map((url) => {
+    const guesses = [...url.matchAll(ENDS)].flatMap(
+      ({ index }) => addressOf(url.slice(0, index)) ?? [],
+    );
+    const distinct = [...new Map(guesses.map((each) => [each.name, each])).values()];
+    return distinct.filter((_, index) => index < MAX_GUESSES || index === distinct.length - 1);
+  });
 }

@@ -34,6 +34,9 @@ function editor(original) {
         h("textarea", { name: "text", rows: 9, spellcheck: "false", value: shown }),
         h("span.caution", jsonProblems(textOf(values)).join(" ")),
       ),
+      lineEnd === "\n" &&
+        whole.includes("\r") &&
+        h("small", "Its line ends are mixed; an edit makes them all LF."),
       mark && checkbox("mark", true, "Keep the byte order mark"),
       gzip && checkbox("gzip", true, "Compress with gzip, which needs base64"),
       checkbox("base64", base64, "Encode as base64, as Azure Functions expects"),

@@ -24,9 +24,15 @@ export async function readMessage(stored) {
   if (!isGzip(bytes)) {
     const text = textOf(bytes);
     // Unpadded and short, much that was never encoded decodes to some letters and signs.
-    const isSure = stored.length >= 16 || stored.endsWith("=");
-    const isPlain = text && (isSure || /^[\w .-]+$|^[[{"][ -~]*[\]}"]$/.test(text));
-    return isPlain ? { text, base64: true } : { text: stored, bytes };
+    const rule = stored.length >= 8 ? /^[ -~]+$/ : /^[\w .-]+$|^[[{"][ -~]*[\]}"]$/;
+    const isPlain = text && (stored.length >= 16 || stored.endsWith("=") || rule.test(text));
+    if (isPlain) return { text, base64: true };
+    const isUtf16 = bytes[0] === 0xff && bytes[1] === 0xfe;
+    return {
+      text: stored,
+      bytes,
+      problem: isUtf16 ? "It holds UTF-16, and parsers expect UTF-8." : undefined,
+    };
   }
   try {
     const { bytes: unpacked, isCut } = await gunzip(bytes);
@@ -59,19 +65,21 @@ function base64Bytes(text) {
   const joined = /^([\w+/]{60,}\r?\n)*[\w+/=]*(\r?\n)?$/.test(text)
     ? text.replace(/\s/g, "")
     : text;
-  const isWordOrNumber = /^([A-Za-z][a-z]+)?\d*$/.test(joined);
+  const isWordOrNumber = /^([A-Za-z][a-z]+)?\d*$|^[A-Z]+$/.test(joined);
   if (isWordOrNumber || joined.length % 4 || !/^[A-Za-z\d+/]{2,}={0,2}$/.test(joined)) return;
   return Uint8Array.from(atob(joined), (character) => character.charCodeAt(0));
 }
 
 /**
- * The bytes as UTF-8 with any byte order mark kept, if they are readable text.
+ * The bytes as UTF-8 with any byte order mark kept, if they are readable text. A few odd
+ * characters in it are what a user needs to see.
  * @param {Uint8Array} bytes
  * @param {boolean} [isCut] Then the last character may be incomplete.
  */
 export function textOf(bytes, isCut = false) {
   const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes, { stream: isCut });
-  return /\uFFFD|[^\P{Cc}\t\n\r]/u.test(text) ? undefined : text;
+  const odd = text.match(/\uFFFD|[^\P{Cc}\t\n\r]/gu)?.length ?? 0;
+  return odd * 8 <= text.length ? text : undefined;
 }
 
 /** @param {Uint8Array} bytes */

@@ -8,21 +8,39 @@ import { refresh, updates } from "./store.js";
 /** @typedef {Record<string, string>} Values A form's fields by name. */
 
 const TOAST_MS = { done: 3000, failed: 8000 };
+/** Not every browser goes on counting clicks once another element is under the pointer. */
+const DOUBLE_CLICK_MS = 400;
 
 /** The actions under way. */
 const running = new Set();
-/** Whether the last click did something that may have put another button under the pointer. */
+/** Whether the last click did something that must not be done twice. */
 let hasActed = false;
+/** @type {{control: Element | null, event: MouseEvent} | undefined} */
+let lastClick;
 
 /**
- * Drops the second half of a double click whose first half has acted.
+ * Drops the second half of a double click if the first has acted, or has put something else
+ * under the pointer.
  * @param {MouseEvent} event
  */
 export function onClick(event) {
-  hasActed &&= event.detail > 1;
-  if (!hasActed) return;
-  event.preventDefault();
-  event.stopPropagation();
+  const { detail, target, timeStamp, x, y } = event;
+  // From the keyboard, or from our own code.
+  if (detail === 0) return;
+  const control = target instanceof Element ? target.closest("button, .button, tr, a") : null;
+  const first = lastClick?.event;
+  const isQuick = first?.x === x && first.y === y && timeStamp - first.timeStamp < DOUBLE_CLICK_MS;
+  if (first && (detail > 1 || isQuick) && (hasActed || control !== lastClick?.control)) {
+    event.preventDefault();
+    event.stopPropagation();
+    return;
+  }
+  [lastClick, hasActed] = [{ control, event }, false];
+}
+
+/** A click that follows typing is meant. */
+export function onTyping() {
+  lastClick = undefined;
 }
 
 /**

@@ -28,7 +28,12 @@ function parse(text) {
 export function jsonProblems(text) {
   const { value, error } = parse(text);
   const problems = [];
-  if (text.startsWith(BOM)) {
+  if (text.includes("\uFFFD")) {
+    problems.push(
+      "It has bytes that are not UTF-8, shown as \uFFFD. It may be in another encoding.",
+    );
+  }
+  if (text.startsWith(BOM) && (!error || MEANT_AS_JSON.test(text))) {
     problems.push("It starts with a byte order mark, which JSON.parse and json.loads refuse.");
   }
   if (error && MEANT_AS_JSON.test(text)) {

@@ -1,6 +1,6 @@
 // Keyboard shortcuts.
 
-import { linksOf, scrollLongTable } from "./list.js";
+import { linksOf, SPARE_ROWS, scrollLongTable } from "./list.js";
 import { replace, route } from "./store.js";
 import { closeDetail } from "./widgets.js";
 
@@ -10,6 +10,8 @@ const STEPS = {
   ArrowRight: 1,
   ArrowUp: -1,
   ArrowLeft: -1,
+  PageDown: SPARE_ROWS,
+  PageUp: -SPARE_ROWS,
   Home: Number.NEGATIVE_INFINITY,
   End: Number.POSITIVE_INFINITY,
 };
@@ -28,7 +30,7 @@ function moveIn(list, step) {
     .map((selector) => links.findIndex((link) => link.matches(selector)))
     .find((index) => index >= 0);
   const stop = links.findIndex((link) => link.tabIndex === 0);
-  const index = from === undefined ? stop : from + step;
+  const index = from === undefined && Number.isFinite(step) ? stop : (from ?? 0) + step;
   const link = links[Math.max(Math.min(index, links.length - 1), 0)];
   link?.focus();
   if (isTable && route.open && link?.hash.includes("open=")) replace(link.hash);

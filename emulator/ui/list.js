@@ -10,7 +10,7 @@ import { changed, here } from "./store.js";
  */
 
 /** Rows that are drawn beyond each edge, for fast scrolling and for the arrow keys. */
-const SPARE_ROWS = 8;
+export const SPARE_ROWS = 8;
 const USUAL_ROW_HEIGHT = 42;
 
 /** Where the last long table was scrolled to, which outlives a visit to one of its rows. */
@@ -76,6 +76,8 @@ export function longTable({ label, columns, order, items, row, empty }) {
   return h(
     "div.scroll.long",
     {
+      // Or Firefox would stop at it.
+      tabindex: -1,
       onscroll({ target }) {
         scrolled.top = target.scrollTop;
         changed();
@@ -88,7 +90,7 @@ export function longTable({ label, columns, order, items, row, empty }) {
 
 /** Whether the user is at the rows of a long table, so that they should not move. */
 export function isInUse() {
-  const isScrolled = scrolled.address === here({}) && scrolled.top > 0;
+  const isScrolled = scrolled.address === here({}) && scrolled.top > innerHeight;
   return (
     isScrolled || document.querySelector(".long tbody:is(:hover, :has(:focus-visible))") !== null
   );
@@ -103,14 +105,22 @@ export function scrollLongTable(edge) {
   changed();
 }
 
-/** Does what a description of the page cannot say. */
-export function afterDrawing() {
+/**
+ * Does what a description of the page cannot say.
+ * @param {Element | null} [focusedView] The view that held the focus before.
+ */
+export function afterDrawing(focusedView) {
   const long = document.querySelector(".long");
   if (long && long.getAttribute("data-address") !== scrolled.address) {
     long.setAttribute("data-address", scrolled.address);
     long.scrollTop = scrolled.top;
   }
   placeTabStops();
+  if (focusedView instanceof HTMLElement && document.activeElement === document.body) {
+    /** @type {HTMLElement | null} */
+    const row = focusedView.querySelector('tbody a[tabindex="0"]');
+    (row ?? focusedView).focus({ preventScroll: true });
+  }
 }
 
 /**

@@ -1,6 +1,6 @@
 // Starts the inspector.
 
-import { onClick } from "./dialog.js";
+import { onClick, onTyping } from "./dialog.js";
 import { draw } from "./dom.js";
 import { onKey } from "./keys.js";
 import { afterDrawing, placeTabStops } from "./list.js";
@@ -11,13 +11,15 @@ import { shell, title } from "./views/shell.js";
 const app = /** @type {HTMLElement} */ (document.getElementById("app"));
 
 updates.addEventListener("change", () => {
+  const focusedView = document.activeElement?.closest(".view");
   draw(app, shell());
-  afterDrawing();
+  afterDrawing(focusedView);
   document.title = title();
 });
 addEventListener("hashchange", changed);
 addEventListener("keydown", onKey);
 addEventListener("click", onClick, { capture: true });
+for (const type of ["keydown", "input"]) addEventListener(type, onTyping);
 addEventListener("focusin", placeTabStops);
 addEventListener("resize", changed);
 addEventListener("storage", applyTheme);

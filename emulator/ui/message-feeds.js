@@ -1,7 +1,7 @@
 // The feeds of one queue's view: a page of messages, the open one, and what is known about it.
 
 import { find, get, query } from "./api.js";
-import { blobPath, blobsIn } from "./blob-address.js";
+import { blobLink, blobPath, blobsIn } from "./blob-address.js";
 import { readMessage } from "./decode.js";
 import { sourceOf } from "./queue.js";
 import { feed, overview, queueNamed, queuePath, route } from "./store.js";
@@ -27,6 +27,16 @@ export function pageNumber() {
   return /^[1-9]\d{0,8}$/.test(route.page) ? Number(route.page) : 1;
 }
 
+/** With an invisible character in the place of the number that the page shows for it. */
+export function searched() {
+  /** @type {(shown: string, hex: string) => string} */
+  const hidden = (shown, hex) => {
+    const character = String.fromCharCode(Number.parseInt(hex, 16));
+    return /[\p{C}\p{Z}]/u.test(character) ? character : shown;
+  };
+  return route.search.trim().replace(/U\+([\dA-F]{4})(?: (?=U\+))?/g, hidden);
+}
+
 /**
  * @param {Message} message
  * @param {ReadMessage} [earlier] Saves unpacking the same text each second.
@@ -40,7 +50,7 @@ async function withReading(message, earlier) {
 /** @type {Feed<Page>} */
 export const page = feed({
   subject() {
-    const { show: state, search } = route;
+    const [state, search] = [route.show, searched()];
     const skip = (pageNumber() - 1) * PAGE_SIZE;
     const options = query({ limit: PAGE_SIZE, state, search, skip, count: search !== "" });
     return queueNamed() ? `${queuePath()}/messages?${options}` : "";
@@ -121,11 +131,16 @@ export const histories = feed({
 export const linkedBlobs = feed({
   subject: () => (openPath() && openMessage().message?.reading.text) || "",
   everyMs: 3000,
-  load: (text, signal) =>
-    Promise.all(
-      blobsIn(text).map(async (address) => ({
-        ...address,
-        blob: await find(blobPath("blob", address), signal),
-      })),
-    ),
+  async load(text, signal) {
+    const links = blobsIn(text).map(async (guesses) => {
+      for (const address of guesses.toReversed()) {
+        /** @type {StoredBlob | undefined} */
+        const blob = await find(blobPath("blob", address), signal);
+        if (blob || address === guesses[0]) return { ...address, blob };
+      }
+      return [];
+    });
+    const found = (await Promise.all(links)).flat();
+    return [...new Map(found.map((link) => [blobLink(link), link])).values()];
+  },
 });

@@ -64,7 +64,7 @@ export const overview = feed({
     const clock = part("clock");
     /** @type {[{queues: Queue[]}, {findings: Finding[]}, {faults: Fault[]}, number]} */
     const [listing, { findings }, { faults }, leadMs] = await Promise.all([
-      part("queues"),
+      part("queues?flow=true"),
       part("findings"),
       part("faults"),
       clock.then(({ now }) => Date.parse(now) - Date.now()),

@@ -72,6 +72,8 @@ async function contentOf(blob, bytes) {
     text === undefined
       ? { formats: [hex], problems: [] }
       : textContent(unpacked ? "Unzipped" : "Text", text, isCut);
+  // JSON Lines and much else start as JSON does.
+  if (!/\.json$/i.test(blob.name) && !/\/json/.test(blob.contentType ?? "")) content.problems = [];
   const head = String.fromCharCode(...bytes.subarray(0, 1024));
   const [kind] = Object.entries(IMAGE_STARTS).find(([, start]) => start.test(head)) ?? [];
   if (kind && blob.bytes > MAX_IMAGE_BYTES) {

@@ -66,7 +66,7 @@ export function blobsView() {
         h("div.toolbar", trail(), searchBox("Names that start with", { asksServer: true })),
         h(
           "div.scroll",
-          { key: route.page, "aria-busy": `${!listing.value}` },
+          { key: route.page, tabindex: -1, "aria-busy": `${!listing.value}` },
           table("Blobs", COLUMNS, [folders.map(folderRow), blobs.map(blobRow)]),
           listing.value &&
             folders.length + blobs.length === 0 &&
@@ -170,15 +170,17 @@ function upload() {
   const chosen = () =>
     /** @type {HTMLInputElement | null} */ (document.querySelector("dialog [type=file]"))
       ?.files?.[0];
+  const usualName = () => folder + (chosen()?.name ?? "");
   ask({
     title: `Upload to ${container}`,
     body: () => [
       field("File", h("input", { type: "file", required: true })),
-      field("Name", input("name", { required: true, value: folder + (chosen()?.name ?? "") })),
+      field("Name", input("name", { placeholder: usualName() })),
       checkbox("replace", false, "Replace a blob of this name, even if it is leased"),
     ],
     verb: "Upload",
-    async action({ name = "", replace }) {
+    async action({ name: typed = "", replace }) {
+      const name = typed.endsWith("/") ? typed + chosen()?.name : typed || usualName();
       const [address, file] = [{ account, container, name }, chosen()];
       if (!file) throw new Error("choose a file");
       if (!replace && (await find(blobPath("blob", address)))) {

@@ -31,6 +31,7 @@ export function importState() {
   chooseFile(".json", async (file) => {
     try {
       const content = await snapshot(file);
+      if (content.size === 0) throw new Error("the file is empty");
       const preview = await call("PUT", `${account}/state?preview=true`, content);
       confirmImport(account, file.name, content, await preview.json());
     } catch (error) {

@@ -8,7 +8,7 @@ import { h } from "../dom.js";
 import { capitalised, compact, count, duration, plural } from "../format.js";
 import { unescaped } from "../json.js";
 import { linkedRow, rowLink, table } from "../list.js";
-import { isOpen, PAGE_SIZE, page, pageNumber } from "../message-feeds.js";
+import { isOpen, PAGE_SIZE, page, pageNumber, searched } from "../message-feeds.js";
 import { sourceOf } from "../queue.js";
 import { at, here, now, outage, queueNamed, queuePath, route } from "../store.js";
 import { blank, button, chips, filterLink, notice, pageLinks, searchBox } from "../widgets.js";
@@ -66,7 +66,7 @@ export function messagesView() {
         toolbar(queue),
         h(
           "div.scroll",
-          { key: `${route.show} ${route.page}`, "aria-busy": `${!page.value}` },
+          { key: `${route.show} ${route.page}`, tabindex: -1, "aria-busy": `${!page.value}` },
           table(
             "Messages",
             hasNotes ? POISON_COLUMNS : COLUMNS,
@@ -219,7 +219,7 @@ function gist(reason) {
 
 /** Finds what the server does: the search in any case, and with any layout of JSON. */
 function searchPattern() {
-  const pieces = unescaped(route.search)
+  const pieces = unescaped(searched())
     .trim()
     .split(/\s*([{}[\],:])\s*/)
     .filter(Boolean);
@@ -255,7 +255,7 @@ function emptiness() {
     return blank(
       "search",
       "No message matches",
-      "The search covers whole ids, and text also behind base64 and gzip.",
+      "The search covers whole ids, reasons, and text also behind base64 and gzip.",
     );
   }
   if (route.show) return blank("queues", `No ${route.show} messages`);
@@ -275,7 +275,7 @@ function pager(queue, shown) {
   const total = size ? Math.max(counted, before + size) : counted;
   const last = Math.max(Math.ceil(total / PAGE_SIZE), 1);
   const part = size > 0 && size < total ? `${count(before + 1)}–${count(before + size)} of ` : "";
-  const whole = route.search
+  const whole = searched()
     ? `${count(total)} found`
     : `${plural(total, "message")}${total > 1 ? ", in delivery order" : ""}`;
   /** @param {number} other */

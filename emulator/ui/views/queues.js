@@ -130,7 +130,11 @@ export function queuesView(account, state) {
       searchBox("Filter queues", { onEnter: openMatch }),
     ),
     list,
-    h("footer.foot", connectionString(account)),
+    h(
+      "footer.foot",
+      connectionString(account),
+      h("span.order", { class: arranged.isHeld && "held" }, "Order held"),
+    ),
   ];
 }
 

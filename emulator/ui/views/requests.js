@@ -103,10 +103,24 @@ function errorOf({ status, errorCode }) {
 /** @param {LoggedRequest} request */
 function matches(request) {
   const { tag, path } = resourceOf(request);
-  const cells = [request.status ?? "cut", operationOf(request), tag, path, errorOf(request)];
+  const cells = [
+    timeOfDay(request.time),
+    request.status,
+    operationOf(request),
+    tag,
+    path,
+    errorOf(request),
+  ];
   const text = [...cells, summaryOf(request), request.fault && "fault"].join(" ").toLowerCase();
   const words = route.search.toLowerCase().split(" ");
-  return (!route.show || failed(request)) && words.every((word) => text.includes(word));
+  /** @param {string} word */
+  const isThere = (word) => {
+    if (word === "cut") return request.status === null;
+    return /^[1-5]\d\d$/.test(word)
+      ? `${request.status} ${path}`.includes(word)
+      : text.includes(word);
+  };
+  return (!route.show || failed(request)) && words.every(isThere);
 }
 
 /** @param {LoggedRequest} request */
@@ -203,7 +217,11 @@ function row(request) {
     ),
     h(
       "td.main.optional",
-      h("div.long-name", h("span.error", errorOf(request)), h("bdi.quiet", summaryOf(request))),
+      h(
+        "div.long-name.cause",
+        h("span.error", errorOf(request)),
+        h("bdi.quiet", summaryOf(request)),
+      ),
     ),
     h("td.number.spare.quiet", latency(request.durationMicros)),
   );

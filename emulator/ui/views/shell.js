@@ -31,7 +31,7 @@ export function shell() {
     sidebar(),
     h(
       "main",
-      h("div.view", { key: place, class: error !== undefined && "stale" }, view()),
+      h("div.view", { key: place, tabindex: -1, class: error !== undefined && "stale" }, view()),
       // Below the view, so that one that appears moves nothing.
       h("div.banners", { role: "status" }, error ? outageBanner(error) : controlBanners()),
     ),

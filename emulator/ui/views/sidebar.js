@@ -41,7 +41,7 @@ export function sidebar() {
     ),
     h(
       "nav.queue-links.links",
-      { "aria-label": "Queues" },
+      { "aria-label": "Queues", tabindex: -1 },
       queues.slice(0, MAX_QUEUES).map(queueLink),
       hidden > 0 && h("a", { href: at({}) }, `${count(hidden)} more…`),
     ),
