@@ -4,12 +4,13 @@ on:
   push:
     branches: [main]
   pull_request:
+  workflow_call:
 
 permissions:
   contents: read
 
 concurrency:
-  group: ci-${{ github.ref }}
+  group: ci-${{ github.workflow }}-${{ github.ref }}
   cancel-in-progress: true
 
 jobs:
@@ -35,15 +36,15 @@ jobs:
         with:
           command: check advisories
 
-  # Compiles the platform-specific code, and sends messages through it.
-  packages:
+  platforms:
     strategy:
       fail-fast: false
       matrix:
-        runner: [macos-15, windows-2025]
+        runner: [macos-15, windows-2025, ubuntu-24.04-arm]
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
       - uses: ./.github/actions/tools
+      - run: cargo test --locked -p linarite -p compat-tests
       - run: python emulator/packaging/build.py --profile dev --step wheel --step npm

@@ -1,4 +1,5 @@
 # A tag such as v0.1.0 builds, tests and publishes everything. Run by hand, it publishes nothing.
+# If publishing fails, "Re-run failed jobs" sends what is missing, from the same builds.
 # The environment `release` needs the secrets NPM_TOKEN and CARGO_REGISTRY_TOKEN, and PyPI must
 # know this workflow as a trusted publisher.
 name: Release
@@ -16,6 +17,9 @@ defaults:
     shell: bash
 
 jobs:
+  test:
+    uses: ./.github/workflows/ci.yml
+
   build:
     strategy:
       matrix:
@@ -50,15 +54,38 @@ jobs:
           name: ${{ matrix.platform }}
           path: |
             dist/bin
+            dist/crate
             dist/image
             dist/wheel
 
-  publish:
-    if: github.event_name == 'push'
+  gather:
     needs: build
     runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+      - uses: ./.github/actions/tools
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: "*-*"
+          path: dist/built
+      - run: python emulator/packaging/release.py gather dist --tag "$TAG"
+        env:
+          TAG: ${{ github.ref_type == 'tag' && github.ref_name || '' }}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: release
+          path: dist
+          overwrite: true
+
+  publish:
+    if: github.event_name == 'push'
+    needs: [test, gather]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
     environment: release
     permissions:
+      attestations: write
       contents: write
       id-token: write
       packages: write
@@ -67,28 +94,19 @@ jobs:
       - uses: ./.github/actions/tools
       - uses: actions/download-artifact@v5
         with:
-          path: dist/built
-      - name: Gather the packages
-        run: |
-          chmod +x dist/built/*/bin/*
-          test "$(dist/built/linux-x64/bin/linarite --version)" = "linarite ${GITHUB_REF_NAME#v}"
-          mkdir dist/wheels dist/archives
-          cp dist/built/*/wheel/*.whl dist/wheels
-          binaries=()
-          for folder in dist/built/*; do
-            platform=${folder##*/}
-            binaries+=("$platform=$(echo "$folder"/bin/linarite*)")
-            cp LICENSE "$folder/bin"
-            tar -czf "dist/archives/linarite-$platform.tar.gz" -C "$folder/bin" .
-          done
-          node emulator/npm/pack.js dist/npm "${binaries[@]}" > dist/tarballs
+          name: release
+          path: dist
+      - uses: actions/attest-build-provenance@v3
+        with:
+          subject-checksums: dist/archives/SHA256SUMS
       - name: Image
         env:
           TOKEN: ${{ github.token }}
         run: |
           buildah manifest create linarite
           for archive in dist/built/*/image/linarite.tar; do
-            buildah manifest add linarite "containers-storage:$(buildah pull --quiet "docker-archive:$archive")"
+            image=$(buildah pull --quiet "docker-archive:$archive")
+            buildah manifest add linarite "containers-storage:$image"
           done
           buildah login --username "$GITHUB_ACTOR" --password-stdin ghcr.io <<< "$TOKEN"
           for tag in "${GITHUB_REF_NAME#v}" latest; do
@@ -98,18 +116,13 @@ jobs:
         uses: pypa/gh-action-pypi-publish@release/v1
         with:
           packages-dir: dist/wheels
+          skip-existing: true
       - uses: actions/setup-node@v5
         with:
           registry-url: https://registry.npmjs.org
-      - name: npm, the launcher last
+      - name: npm, crates.io and the GitHub release
         env:
           NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
-        run: xargs -n 1 npm publish < dist/tarballs
-      - name: crates.io
-        env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
-        run: cargo publish --locked
-      - name: GitHub release
-        env:
           GH_TOKEN: ${{ github.token }}
-        run: gh release create "$GITHUB_REF_NAME" --generate-notes dist/archives/*
+        run: python emulator/packaging/release.py publish dist --tag "$GITHUB_REF_NAME"

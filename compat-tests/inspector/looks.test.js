@@ -18,7 +18,7 @@ const VIEWS = [
   [`blobs/files?open=${LONG}`, "ETag"],
   ["blobs/files", "1 folder", "Upload"],
   ["requests?open=2", "string to sign"],
-  ["requests", "AuthenticationFailed"],
+  ["requests", "403"],
   ["controls", "Fired", "Add rule"],
   ["connect", "Send a first message"],
 ];

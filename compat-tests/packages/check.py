@@ -35,6 +35,7 @@ def lint() -> None:
     run(*mypy, "emulator/launchers", "fixtures/functions-app-python")
     scripts = [ROOT / "compat-tests/sample-worker", ROOT / "compat-tests/functions/run.py"]
     run(*mypy, *scripts, env={"MYPYPATH": "compat-tests/matrix"})
+    run(*mypy, "compat-tests/platforms/check.py", env={"MYPYPATH": "compat-tests/matrix"})
     run(node(), TSC, "--project", "emulator/launchers")
     run(node(), TSC, "--project", "emulator/npm")
 
@@ -93,6 +94,7 @@ def main() -> None:
     test_plugin(python(), source | {"LINARITE_BIN": str(binary)})
     with scratch() as destination:
         test_npm_packages(binary, destination)
+    run(python(), "-m", "pytest", "--quiet", "compat-tests/platforms/test_release.py")
 
 
 if __name__ == "__main__":

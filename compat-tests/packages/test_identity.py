@@ -143,3 +143,23 @@ def test_the_fixture_follows_exec_and_reports_roles_and_hidden_variables(pyteste
     assert done.returncode == 0, done.stdout
     assert "\nStorage Queue Data Contributor:orders\n" in done.stdout
     assert "bypass the identity: AZURE_CLIENT_SECRET\n" in done.stdout
+
+
+def test_the_summary_has_the_least_roles_of_all_tests_together(pytester):
+    test = pytester.makepyfile(
+        """
+        import os, pytest, fenced
+
+        @pytest.mark.parametrize("number", range(12))
+        def test_many(linarite, number):
+            fenced.queues().create_queue(f"made-{number}").send_message("one")
+            linarite.reset()
+
+        @pytest.mark.linarite(identity=False)
+        def test_without(linarite):
+            assert linarite.url.startswith("http://")
+        """
+    )
+    done = under_exec(["--role=queue-contributor"], "-m", "pytest", "-p", "no:cacheprovider", test)
+    assert done.returncode == 0, done.stdout
+    assert "=\nStorage Queue Data Contributor\n=" in done.stdout

@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+import tarfile
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,3 +45,13 @@ def scratch() -> Iterator[Path]:
     """Yield an empty folder outside the checkout."""
     with tempfile.TemporaryDirectory(prefix="linarite-") as folder:
         yield Path(folder).resolve()
+
+
+@contextmanager
+def unpacked_crate(packed: Path) -> Iterator[Path]:
+    """Yield its sources, as Cargo can pack them again."""
+    with scratch() as folder, tarfile.open(packed) as files:
+        files.extractall(folder, filter="data")
+        for reserved in ("Cargo.toml.orig", ".cargo_vcs_info.json"):
+            (folder / packed.stem / reserved).unlink(missing_ok=True)
+        yield folder / packed.stem

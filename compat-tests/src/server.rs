@@ -16,19 +16,23 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 /// The flags that serve Blob on a free port, and keep Table's endpoint off its usual one.
 pub const WITH_BLOB: [&str; 5] = ["--blob", "--blobPort", "0", "--tablePort", "0"];
 
+fn built(name: &str) -> PathBuf {
+    let mut folder = env::current_exe().expect("the path of this executable");
+    folder.pop();
+    if folder.ends_with("deps") || folder.ends_with("examples") {
+        folder.pop();
+    }
+    folder.join(format!("{name}{}", env::consts::EXE_SUFFIX))
+}
+
+/// The scripted program of `bin/actor.rs`.
+pub fn actor() -> PathBuf {
+    built("actor")
+}
+
 /// The binary under test: `LINARITE_BIN`, or the one that Cargo built beside this executable.
 pub fn binary() -> PathBuf {
-    let path = env::var_os("LINARITE_BIN").map_or_else(
-        || {
-            let mut folder = env::current_exe().expect("the path of this executable");
-            folder.pop();
-            if folder.ends_with("deps") || folder.ends_with("examples") {
-                folder.pop();
-            }
-            folder.join(format!("linarite{}", env::consts::EXE_SUFFIX))
-        },
-        PathBuf::from,
-    );
+    let path = env::var_os("LINARITE_BIN").map_or_else(|| built("linarite"), PathBuf::from);
     assert!(
         path.is_file(),
         "no binary at {}: run `cargo build` first, or set LINARITE_BIN",
@@ -106,7 +110,12 @@ impl Server {
 
     /// Runs a command, usually made by [`command`], and waits until it says that it listens.
     pub fn spawn(command: &mut Command) -> Self {
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Self::spawn_reading(command, Stdio::null())
+    }
+
+    /// The same, with this as its standard input.
+    pub fn spawn_reading(command: &mut Command, input: Stdio) -> Self {
+        command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().expect("the server starts");
         let stdout = Capture::drain(child.stdout.take().expect("stdout is piped"));
         let stderr = Capture::drain(child.stderr.take().expect("stderr is piped"));
@@ -186,6 +195,11 @@ impl Server {
     pub fn kill(&mut self) {
         self.child.kill().expect("the server can be killed");
         self.child.wait().expect("the server can be awaited");
+    }
+
+    /// Closes an input that is a pipe.
+    pub fn close_input(&mut self) {
+        self.child.stdin = None;
     }
 
     /// Sends a signal without waiting for its effect.

@@ -1,16 +1,15 @@
 //! How other programs start the server: under Azurite's names, through `exec`, and tied to a pipe.
 
-#![cfg(unix)]
-
 use std::{
-    fs,
+    env, fs,
     io::{BufRead, BufReader, Write},
     net::{TcpListener, TcpStream},
-    os::unix::fs::symlink,
     process::{Child, Command, Output, Stdio},
 };
 
-use compat_tests::{Client, KEY, Server, Signal, binary, command, wait_until};
+#[cfg(unix)]
+use compat_tests::Signal;
+use compat_tests::{Client, KEY, Server, actor, binary, command, wait_until};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -22,18 +21,34 @@ struct Folder(TempDir);
 
 impl Folder {
     fn new() -> Self {
-        let folder = TempDir::new().unwrap();
-        for name in ["linarite", "azurite", "azurite-queue", "azurite-blob"] {
-            symlink(binary().canonicalize().unwrap(), folder.path().join(name)).unwrap();
-        }
-        Self(folder)
+        Self(TempDir::new().unwrap())
     }
 
     fn command(&self, line: &str) -> Command {
         let mut words = line.split_whitespace();
-        let mut command = Command::new(self.0.path().join(words.next().unwrap()));
+        let program =
+            self.0.path().join(words.next().unwrap()).with_extension(env::consts::EXE_EXTENSION);
+        if !program.exists() {
+            #[cfg(unix)]
+            std::os::unix::fs::symlink(binary().canonicalize().unwrap(), &program).unwrap();
+            // A link would need a privilege.
+            #[cfg(windows)]
+            fs::copy(binary(), &program).unwrap();
+        }
+        let mut command = Command::new(program);
         command.args(words).current_dir(&self.0).env_clear();
+        // Windows has no sockets without it.
+        command.envs(env::var_os("SystemRoot").map(|folder| ("SystemRoot", folder)));
         command
+    }
+
+    /// For [`stop`].
+    fn start_stoppable(&self, line: &str) -> Server {
+        let mut command = self.command(line);
+        Server::spawn_reading(
+            command.args(cfg!(windows).then_some("--stop-on-eof")),
+            Stdio::piped(),
+        )
     }
 
     fn start(&self, line: &str) -> Server {
@@ -43,6 +58,14 @@ impl Folder {
     fn has(&self, path: &str) -> bool {
         self.0.path().join(path).exists()
     }
+}
+
+/// Asks it to stop, and waits until it has. Only a console can send Windows a signal.
+fn stop(server: &mut Server) {
+    #[cfg(unix)]
+    server.signal(Signal::TERM);
+    server.close_input();
+    assert!(server.wait().success());
 }
 
 /// The port in the ready line that Testcontainers waits for.
@@ -67,14 +90,13 @@ fn text(bytes: &[u8]) -> &str {
 
 #[test]
 fn azurite_prints_the_lines_of_three_services_by_link_or_first_argument() {
-    for (program, signal) in [("azurite", Signal::INT), ("linarite azurite", Signal::TERM)] {
+    for program in ["azurite", "linarite azurite"] {
         let folder = Folder::new();
-        let mut server = folder.start(&format!("{program} --silent {FREE_PORTS}"));
+        let mut server = folder.start_stoppable(&format!("{program} --silent {FREE_PORTS}"));
         let [blob, queue, table] = ["Blob", "Queue", "Table"]
             .map(|service| format!("http://127.0.0.1:{}", ready_port(&server, service)));
         assert_eq!(queue, server.url());
-        server.signal(signal);
-        assert!(server.wait().success());
+        stop(&mut server);
         let caveat = "(not emulated: Linarite answers 501 here)";
         assert_eq!(
             azurite_lines(&server).join("\n"),
@@ -100,10 +122,9 @@ fn azurite_prints_the_lines_of_three_services_by_link_or_first_argument() {
 fn azurite_queue_words_its_lines_differently() {
     for program in ["azurite-queue", "linarite azurite-queue"] {
         let folder = Folder::new();
-        let mut server = folder.start(&format!("{program} --queuePort=0"));
+        let mut server = folder.start_stoppable(&format!("{program} --queuePort=0"));
         round_trip(&server.client());
-        server.signal(Signal::TERM);
-        assert!(server.wait().success());
+        stop(&mut server);
         assert_eq!(
             azurite_lines(&server),
             [
@@ -118,9 +139,9 @@ fn azurite_queue_words_its_lines_differently() {
 
 #[test]
 fn linarite_does_not_pose_as_azurite() {
-    let mut server = Server::in_memory();
-    server.signal(Signal::TERM);
-    assert!(server.wait().success());
+    let folder = Folder::new();
+    let mut server = folder.start_stoppable("linarite --in-memory --port 0");
+    stop(&mut server);
     assert_eq!(azurite_lines(&server), [""; 0]);
 }
 
@@ -147,16 +168,16 @@ fn the_table_port_refuses_everything_with_the_reason() {
 fn azurite_blob_opens_the_blob_port_alone_and_has_its_folder_to_itself() {
     let (folder, taken) = (Folder::new(), TcpListener::bind("127.0.0.1:0").unwrap());
     let taken = taken.local_addr().unwrap().port();
-    let mut server =
-        folder.start(&format!("azurite-blob --blobPort 0 --queuePort {taken} --tablePort {taken}"));
+    let mut server = folder.start_stoppable(&format!(
+        "azurite-blob --blobPort 0 --queuePort {taken} --tablePort {taken}"
+    ));
     server.client().request("PUT", "/photos?restype=container").send().expect(201);
 
     let second = folder.command("azurite-queue --queuePort 0").output().unwrap();
     assert_eq!(second.status.code(), Some(1));
     assert!(text(&second.stderr).contains("run one `azurite`"), "{second:?}");
 
-    server.signal(Signal::TERM);
-    assert!(server.wait().success());
+    stop(&mut server);
     assert_eq!(
         azurite_lines(&server),
         [
@@ -262,9 +283,14 @@ fn a_certificate_turns_all_three_ports_to_https() {
 fn a_certificate_that_cannot_be_saved_leaves_nothing_in_the_way_of_the_next_start() {
     let folder = Folder::new();
     // A block of 512 bytes has room for the key, and not for the certificate.
-    let script = "ulimit -f 1; exec ./linarite --port 0 --tls --stop-on-eof";
+    let script = "ulimit -f 1; exec \"$0\" --port 0 --tls --stop-on-eof";
     let mut limited = Command::new("sh");
-    let output = limited.args(["-c", script]).current_dir(&folder.0).output().unwrap();
+    let output = limited
+        .args(["-c", script])
+        .arg(binary().canonicalize().unwrap())
+        .current_dir(&folder.0)
+        .output()
+        .unwrap();
     assert!(text(&output.stderr).contains("cannot save"), "{output:?}");
     assert!(!folder.has("__linarite__/tls-certificate.part"));
     folder.start("linarite --port 0 --tls");
@@ -322,13 +348,15 @@ fn stop_on_eof_serves_until_the_input_closes() {
     assert_eq!(server.status(), Some(0));
 }
 
+#[cfg(unix)]
 #[test]
 fn stop_on_eof_still_heeds_a_signal() {
-    let (mut server, _) =
-        Piped::start(command().args(["--in-memory", "--port=0", "--stop-on-eof"]));
-    let pid = rustix::process::Pid::from_child(&server.0);
-    rustix::process::kill_process(pid, Signal::TERM).unwrap();
-    assert_eq!(server.status(), Some(0));
+    for signal in [Signal::INT, Signal::TERM] {
+        let (mut server, _) =
+            Piped::start(command().args(["--in-memory", "--port=0", "--stop-on-eof"]));
+        rustix::process::kill_process(rustix::process::Pid::from_child(&server.0), signal).unwrap();
+        assert_eq!(server.status(), Some(0));
+    }
 }
 
 #[test]
@@ -375,14 +403,14 @@ fn ready_json_holds_what_start_up_made_and_no_private_key() {
 
 fn exec(flags: &[&str], script: &str) -> Command {
     let mut command = command();
-    command.arg("exec").args(flags).args(["--", "sh", "-c", script]);
+    command.arg("exec").args(flags).arg("--").arg(actor()).arg(script);
     command
 }
 
 #[test]
 fn exec_serves_a_seeded_emulator_while_the_command_runs() {
     let folder = TempDir::new().unwrap();
-    let mut command = exec(&["--queue", "seeded"], "echo $LINARITE_URL; read line; exit $line");
+    let mut command = exec(&["--queue", "seeded"], "print {LINARITE_URL}; exit {line}");
     let (mut exec, port) = Piped::start(command.current_dir(&folder));
     round_trip(&Client::new(port));
     assert_eq!(Client::new(port).count("seeded"), 0);
@@ -393,7 +421,7 @@ fn exec_serves_a_seeded_emulator_while_the_command_runs() {
 
 #[test]
 fn exec_sets_its_variables_and_prints_nothing_of_its_own() {
-    let script = "echo $LINARITE_URL $AZURE_STORAGE_CONNECTION_STRING $AzureWebJobsStorage";
+    let script = "print {LINARITE_URL} {AZURE_STORAGE_CONNECTION_STRING} {AzureWebJobsStorage}";
     let Output { status, stdout, stderr } = exec(&[], script).output().unwrap();
     assert_eq!((status.code(), text(&stderr)), (Some(0), ""));
     let [url, standard, functions] = text(&stdout).split_whitespace().collect::<Vec<_>>()[..]
@@ -407,7 +435,7 @@ fn exec_sets_its_variables_and_prints_nothing_of_its_own() {
 #[test]
 fn exec_ignores_the_variables_that_place_a_lasting_server() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
-    let mut command = exec(&[], "echo $LINARITE_URL");
+    let mut command = exec(&[], "print {LINARITE_URL}");
     command.env("LINARITE_PORT", taken.local_addr().unwrap().port().to_string());
     let output = command.env("LINARITE_HOST", "::1").env("LINARITE_LOCATION", "data").output();
     assert!(text(&output.unwrap().stdout).starts_with("http://127.0.0.1:"));
@@ -415,22 +443,24 @@ fn exec_ignores_the_variables_that_place_a_lasting_server() {
 
 #[test]
 fn exec_hands_over_its_certificate_and_then_deletes_it() {
-    let script = r#"grep -q CERTIFICATE "$LINARITE_CERTIFICATE" && echo "$LINARITE_CERTIFICATE""#;
+    let script = "show {LINARITE_CERTIFICATE}; warn {LINARITE_CERTIFICATE}";
     let output = exec(&["--tls"], script).output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-    assert!(!fs::exists(text(&output.stdout).trim()).unwrap());
+    assert!(output.status.success() && text(&output.stdout).contains("CERTIFICATE"), "{output:?}");
+    assert!(!fs::exists(text(&output.stderr).trim()).unwrap());
 }
 
 #[test]
 fn exec_leaves_the_commands_own_flags_alone() {
-    let output = command().args(["exec", "echo", "--port", "x", "--help"]).output().unwrap();
-    assert_eq!(text(&output.stdout), "--port x --help\n");
+    let arguments = ["print {arguments}", "--port", "x", "--help"];
+    let output = command().arg("exec").arg(actor()).args(arguments).output().unwrap();
+    assert_eq!(text(&output.stdout), "[--port][x][--help]\n");
 }
 
+#[cfg(unix)]
 #[test]
 fn exec_passes_signals_on_and_exits_as_a_shell_would() {
     for signal in [Signal::TERM, Signal::HUP, Signal::USR1] {
-        let (mut exec, _) = Piped::start(&mut exec(&[], "echo $LINARITE_URL; read line"));
+        let (mut exec, _) = Piped::start(&mut exec(&[], "print {LINARITE_URL}; exit {line}"));
         rustix::process::kill_process(rustix::process::Pid::from_child(&exec.0), signal).unwrap();
         assert_eq!(exec.status(), Some(128 + signal.as_raw()));
     }
@@ -438,7 +468,7 @@ fn exec_passes_signals_on_and_exits_as_a_shell_would() {
 
 #[test]
 fn exec_names_a_command_that_it_cannot_run() {
-    for (program, status) in [("./no-such-program", 127), ("/dev/null", 126)] {
+    for (program, status) in [("./no-such-program", 127), ("./Cargo.toml", 126)] {
         let output = command().args(["exec", "--", program]).output().unwrap();
         assert_eq!(output.status.code(), Some(status));
         assert!(text(&output.stderr).contains(&format!("cannot run {program}")), "{output:?}");

@@ -3,7 +3,6 @@
 
 const { spawn } = require("node:child_process");
 const { constants } = require("node:os");
-const { isatty } = require("node:tty");
 const { binary } = require("./binary.js");
 
 const WINDOWS = process.platform === "win32";
@@ -33,10 +32,10 @@ function launch(args) {
     stdio: [serves ? "pipe" : "inherit", "inherit", "inherit"],
   });
   if (child.pid) guard?.stdin.write(`${child.pid}\n`);
-  for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"])) {
-    // Ctrl-C has reached the child too. It knows our copy for an echo, but Windows would kill it.
-    const hasIt = WINDOWS && signal === "SIGINT" && !serves && isatty(0);
-    process.on(signal, () => hasIt || child.kill(signal));
+  for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"])) {
+    // Ctrl-C has reached the child too, which knows our copy for an echo. On Windows every signal
+    // comes from the console that we share, and a copy would kill the child outright.
+    process.on(signal, () => WINDOWS || child.kill(signal));
   }
   child.on("error", fail);
   child.on("exit", (status, signal) => {

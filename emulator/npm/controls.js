@@ -52,7 +52,8 @@ function controls(url) {
     },
     clearFaults: () => perform("DELETE", "faults"),
     reset: () => perform("POST", "reset"),
-    assignRoles: (assigned) => perform("PUT", "roles", { assigned }),
+    assignRoles: (roles) =>
+      perform("PUT", "roles", { assigned: [roles].flat().join().match(/[^,]+/g) ?? [] }),
     async neededRoles() {
       /** @type {{needed: {role: string | null}[]}} */
       const { needed } = await call("GET", "roles");

@@ -4,6 +4,7 @@ const { execSync } = require("node:child_process");
 const fs = require("node:fs");
 const { tmpdir } = require("node:os");
 const { join, resolve } = require("node:path");
+const { packageFor } = require("./binary.js");
 
 const USAGE = `usage: node pack.js FOLDER [PLATFORM=]BINARY...
 PLATFORM is as Node names it, such as linux-x64 or darwin-arm64; by default it is this one.`;
@@ -45,7 +46,7 @@ launcher.optionalDependencies = {};
 for (const given of binaries) {
   const [, os = process.platform, cpu = process.arch, binary = given] =
     given.match(/^(\w+)-(\w+)=(.+)$/) ?? [];
-  const name = `linarite-${os}-${cpu}`;
+  const name = packageFor(os, cpu);
   const description = `The linarite binary for ${os} on ${cpu}`;
   // Yarn would otherwise leave the binary in an archive, where it cannot run.
   const manifest = {

@@ -36,7 +36,8 @@ function flagsFor({
   // `linarite exec` hands its own flags on in variables.
   const seed = chaos ?? (process.env.LINARITE_CHAOS || undefined);
   if (seed !== undefined) flags.push(`--chaos=${seed}`);
-  if (identity ?? process.env.LINARITE_IDENTITY) flags.push("--identity");
+  const usualIdentity = !/^(0|f|false|n|no|off|)$/i.test(process.env.LINARITE_IDENTITY ?? "");
+  if (identity ?? (roles || usualIdentity)) flags.push("--identity");
   const usualRoles = identity === false ? [] : (process.env.LINARITE_ROLES?.match(/[^,]+/g) ?? []);
   return flags.concat([roles ?? usualRoles].flat().map((role) => `--role=${role}`));
 }
@@ -52,7 +53,10 @@ async function start(options = {}) {
   const exited = once(server, "exit");
   const announced = await ready(server);
   const { url, connectionString, endpoints, certificate } = announced;
-  const leave = certificate ? adopt({ ...announced, certificate }) : undefined;
+  // Under `exec`, these would name its server, and the identity's variables ours.
+  const byKey = { AZURE_STORAGE_CONNECTION_STRING: connectionString, LINARITE_URL: url };
+  const environment = { ...announced.environment, ...(process.env.LINARITE_URL && byKey) };
+  const leave = certificate ? adopt({ certificate, environment, endpoints }) : undefined;
   // A test that forgets to stop it still ends.
   server.stdout.destroy();
   server.stderr.destroy();
@@ -62,12 +66,13 @@ async function start(options = {}) {
   const verdict = process.env.LINARITE_CHECK ? new Verdict(steering) : undefined;
   const stop = async () => {
     try {
-      if (!server.killed) await verdict?.pronounce();
+      if (!server.stdin.writableEnded) await verdict?.pronounce();
     } finally {
       server.ref();
       leave?.();
-      // It has certificates to remove.
-      server.kill(leave ? "SIGTERM" : "SIGKILL");
+      server.stdin.on("error", () => {}).end();
+      // With certificates to remove, it must stop by itself.
+      if (!leave) server.kill("SIGKILL");
       await exited;
     }
   };

@@ -47,7 +47,7 @@ export interface Controls {
   /** Goes back to the seed, with real time, no faults and no findings. */
   reset(): Promise<void>;
   /** Gives the managed identity only these roles until a reset. With none it may do everything. */
-  assignRoles(roles: readonly string[]): Promise<void>;
+  assignRoles(roles: string | readonly string[]): Promise<void>;
   /** The least roles for what the managed identity has asked to do since the last reset. */
   neededRoles(): Promise<string[]>;
   /** All messages of a queue, hidden ones too, in delivery order. It changes none. */

@@ -4,7 +4,7 @@
   image  the last stage of docker/Dockerfile (Linux; needs root, buildah and iproute2)
   wheel  the Python package
   npm    the launcher, and the package for this platform
-  crate  the output of `cargo package`, unpacked and installed
+  crate  the output of `cargo package` with the release profile, unpacked and installed
   git    `cargo install --git` of the last commit
 
 One static build serves the first three. The last two show that the sources are whole, so they
@@ -12,11 +12,12 @@ always take the quick dev profile.
 """
 
 import argparse
+import json
 import os
 import shutil
 import sys
-import tarfile
 import time
+import tomllib
 import venv
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,7 +29,7 @@ TESTS = HERE.parents[1] / "compat-tests/packages"
 sys.path.append(str(TESTS))
 
 from check import test_npm_packages, test_plugin  # noqa: E402
-from tools import ROOT, need, output, python, run, scratch  # noqa: E402
+from tools import ROOT, need, output, python, run, scratch, unpacked_crate  # noqa: E402
 
 DIST = ROOT / "dist"
 TARGET = ROOT / "target/packages"
@@ -117,13 +118,25 @@ def cargo_install(build: Build, *source: str | Path) -> None:
         round_trip(root / "bin" / EXECUTABLE)
 
 
-def crate(build: Build) -> None:
+def pack_crate(sources: Path, *flags: str) -> Path:
     folder = emptied(TARGET / "package")
-    run("cargo", "package", "--locked", "--no-verify", "--allow-dirty", env=CARGO)
+    run("cargo", "package", "--locked", "--no-verify", *flags, cwd=sources, env=CARGO)
     (packed,) = folder.glob("*.crate")
-    with scratch() as unpacked, tarfile.open(shutil.copy(packed, emptied(DIST / "crate"))) as files:
-        files.extractall(unpacked, filter="data")
-        cargo_install(build, "--path", unpacked / packed.stem)
+    return packed
+
+
+def crate(build: Build) -> None:
+    # Cargo leaves the workspace's profiles out, and `cargo install` would build a slower binary.
+    profile = tomllib.loads((ROOT / "Cargo.toml").read_text())["profile"]["release"]
+    with unpacked_crate(pack_crate(ROOT, "--allow-dirty")) as sources:
+        with (sources / "Cargo.toml").open("a") as manifest:
+            manifest.write("\n[profile.release]\n")
+            manifest.writelines(f"{key} = {json.dumps(value)}\n" for key, value in profile.items())
+        packed = shutil.copy(pack_crate(sources), emptied(DIST / "crate"))
+    with unpacked_crate(Path(packed)) as sources:
+        if tomllib.loads((sources / "Cargo.toml").read_text())["profile"]["release"] != profile:
+            sys.exit("the crate lacks the release profile")
+        cargo_install(build, "--path", sources)
 
 
 def git(build: Build) -> None:

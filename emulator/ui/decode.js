@@ -24,7 +24,7 @@ export async function readMessage(stored) {
   if (!isGzip(bytes)) {
     const text = textOf(bytes);
     // Unpadded and short, much that was never encoded decodes to some letters and signs.
-    const rule = stored.length >= 8 ? /^[ -~]+$/ : /^[\w .-]+$|^[[{"][ -~]*[\]}"]$/;
+    const rule = stored.length >= 8 ? /^[ -~]+$|^\{"/ : /^[\w .-]+$|^[[{"][ -~]*[\]}"]$/;
     const isPlain = text && (stored.length >= 16 || stored.endsWith("=") || rule.test(text));
     if (isPlain) return { text, base64: true };
     const isUtf16 = bytes[0] === 0xff && bytes[1] === 0xfe;

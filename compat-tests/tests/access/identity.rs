@@ -111,11 +111,14 @@ fn the_file_for_compose_names_the_public_host_which_the_certificate_covers() {
 fn a_slip_in_the_flags_is_named_and_loses_nothing() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join(".env"), "MINE=1").unwrap();
+    fs::write(folder.path().join("wide.env"), b"\xFF\xFEM\0=\x001\0").unwrap();
     for (flags, why) in [
         ("--role=Contributor", "those are Storage Queue Data Message Sender, "),
         ("--role=queue-sender:My_Queue", "the queue name \"My_Queue\" may hold only"),
         ("--env-file=new.env", "--env-file needs --identity"),
         ("--identity --env-file=.env", "did not write"),
+        ("--identity --env-file=wide.env", "did not write"),
+        ("--identity --env-file=.", "name a plain file"),
         ("--identity --public-host=queues:10001", "without a port"),
     ] {
         let usual = "--in-memory --stop-on-eof --port=0 --blobPort=0 --identity-port=0";

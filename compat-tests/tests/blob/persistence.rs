@@ -1,7 +1,7 @@
 //! What the data folder keeps of blobs, and what it lets go.
 
 use std::fs;
-use std::io::{BufReader, Read, Write};
+use std::io::{BufReader, Read};
 use std::net::TcpStream;
 
 use compat_tests::{KEY, Response, command, wait_until};
@@ -243,6 +243,7 @@ fn repair_names_blobs_whose_content_is_lost_and_saves_the_rest() {
 #[cfg(unix)]
 #[test]
 fn a_deleted_data_folder_loses_content_clearly_and_takes_uploads_again() {
+    use std::io::Write;
     let location = Location::new();
     let rig = location.start(&["--container", "box", "--fsync", "always"]);
     rig.upload("/box/lost", "hello");

@@ -3,7 +3,7 @@
 use compat_tests::Response;
 use serde_json::json;
 
-use crate::rig::{Rig, assert_azure_error, assert_holds, assert_problem};
+use crate::rig::{Rig, assert_azure_error, assert_problem};
 
 const KIB: usize = 1024;
 
@@ -59,7 +59,7 @@ fn idle_connections_leave_the_store_its_descriptors_and_the_rest_get_a_503() {
     let crowd: Vec<_> = (0..35).map(|_| rig.connect().unwrap()).collect();
     let refusal = rig.request("PUT", "/jobs").send();
     assert_azure_error(&refusal, 503, "ServerBusy");
-    assert_holds(&refusal.element("Reason"), "36 connections");
+    crate::rig::assert_holds(&refusal.element("Reason"), "36 connections");
 
     let more: Vec<_> = (0..100).map(|_| rig.connect().unwrap()).collect();
     // The first write opens the folder to sync it.

@@ -8,7 +8,6 @@ mod connections;
 mod control;
 mod corners;
 mod events;
-#[cfg(unix)]
 mod exec;
 mod faults;
 mod findings;

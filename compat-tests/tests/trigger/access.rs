@@ -13,7 +13,7 @@ pub(crate) fn run_as(scene: &Scene, connection_string: &str, arguments: &str) ->
 fn a_refused_connection_says_what_to_check() {
     let (scene, vacant) = (Scene::with(&[]), Vacant::new());
     for arguments in
-        ["queue list", "send orders x", "trigger orders --drain -- true", "reset", "health"]
+        ["queue list", "send orders x", "trigger orders --drain -- ACTOR ;", "reset", "health"]
     {
         run_as(&scene, &vacant.connection_string(), arguments)
             .exits(1)
@@ -28,7 +28,7 @@ fn a_wrong_key_says_what_to_check_and_is_not_shown() {
     for (key, advice) in [("c2VjcmV0", "Check AccountName and AccountKey"), ("c2VjcmV0!", "base64")]
     {
         let wrong = scene.server.connection_string().replace(KEY, key);
-        for arguments in ["peek orders", "trigger orders -- true"] {
+        for arguments in ["peek orders", "trigger orders -- ACTOR ;"] {
             let ended = run_as(&scene, &wrong, arguments).exits(1).says(advice);
             assert!(!ended.stderr.contains("c2VjcmV0"));
         }
@@ -67,7 +67,7 @@ fn a_queue_sas_grants_only_its_permissions() {
 fn an_account_sas_runs_a_trigger_and_a_queue_sas_keeps_what_it_cannot_poison() {
     let scene = Scene::with(&["bad"]);
     let sas = |scope| scene.run(&format!("sas {scope} --json")).json()["connectionString"].clone();
-    let trigger = "trigger orders --drain --max-dequeue-count 1 -- false";
+    let trigger = "trigger orders --drain --max-dequeue-count 1 -- ACTOR fail";
     run_as(&scene, sas("orders").as_str().unwrap(), trigger).exits(1).says("stays in orders");
     scene.advance("10m");
     run_as(&scene, sas("").as_str().unwrap(), trigger).exits(1).says("moved to orders-poison");

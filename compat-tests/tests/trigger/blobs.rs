@@ -7,7 +7,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use compat_tests::{ACCOUNT, KEY, Server, Signal, WITH_BLOB, binary, command, encode, sign};
+use compat_tests::{ACCOUNT, KEY, Server, WITH_BLOB, binary, command, encode, sign};
 use serde_json::{Value, json};
 
 use crate::{
@@ -145,8 +145,13 @@ fn an_interrupted_put_leaves_the_old_blob() {
     let put = Process::start(scene.command("blob put files/data").stdin(reader));
     writer.write_all(&content(PIECE)).unwrap();
     compat_tests::wait_until("a block", || (scene.requests("PutBlock") > 0).then_some(()));
-    put.signal(Signal::INT);
-    assert_eq!(put.wait().code, None);
+    #[cfg(unix)]
+    {
+        put.signal(compat_tests::Signal::INT);
+        assert_eq!(put.wait().code, None);
+    }
+    #[cfg(windows)]
+    put.kill();
     assert_eq!(stored(&scene, "data"), "old");
 }
 

@@ -2,14 +2,12 @@
 
 use std::{
     fs,
-    io::{self, BufRead, BufReader, Write},
+    io::{BufRead, BufReader, Write},
     net::TcpListener,
-    os::unix::fs::{PermissionsExt, symlink},
-    process::Command,
 };
 
-use compat_tests::{Server, Signal};
-use serde_json::{Value, json};
+use compat_tests::Server;
+use serde_json::json;
 
 use crate::scene::{Scene, run, sorted};
 
@@ -65,8 +63,13 @@ pub(crate) fn names_in(scene: &Scene) -> Vec<String> {
     sorted(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect())
 }
 
+#[cfg(unix)]
 #[test]
 fn an_export_replaces_the_file_behind_a_link_and_keeps_its_permissions() {
+    use std::{
+        io,
+        os::unix::fs::{PermissionsExt, symlink},
+    };
     let scene = Scene::with(&["one"]);
     scene.write("state.json", "earlier");
     fs::set_permissions(scene.path("state.json"), fs::Permissions::from_mode(0o640)).unwrap();
@@ -81,8 +84,10 @@ fn an_export_replaces_the_file_behind_a_link_and_keeps_its_permissions() {
     assert_eq!(names_in(&scene), ["link", "loose", "new.json", "state.json"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn an_export_goes_into_a_fifo_or_an_open_descriptor() {
+    use std::{io, process::Command};
     let scene = Scene::with(&["one"]);
     let whole = scene.run("export").stdout;
     assert!(Command::new("mkfifo").arg(scene.path("fifo")).status().unwrap().success());
@@ -107,14 +112,15 @@ fn an_export_that_breaks_off_or_is_interrupted_leaves_only_the_earlier_file() {
     let address = server.local_addr().unwrap();
     let account = scene.server.connection_string();
     let account = account.replace(scene.server.url(), &format!("http://{address}"));
-    for interrupted in [false, true] {
+    for interrupted in [false, cfg!(unix)] {
         let export = scene.start(&format!("export state.json --connection-string {account}"));
         let (mut socket, _) = server.accept().unwrap();
         BufReader::new(&socket).lines().find(|line| line.as_ref().unwrap().is_empty());
         let start = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{\n\r\n";
         socket.write_all(start).unwrap();
         if interrupted {
-            export.signal(Signal::INT);
+            #[cfg(unix)]
+            export.signal(compat_tests::Signal::INT);
             assert_eq!(export.wait().code, None);
         } else {
             drop(socket);
@@ -148,6 +154,7 @@ fn a_control_token_is_asked_for_and_a_refused_export_keeps_the_old_file() {
     run(scene.command("reset").env("LINARITE_CONTROL_TOKEN", "sesame")).exits(0);
 }
 
+#[cfg(unix)]
 #[test]
 fn watch_prints_events_until_the_server_stops() {
     let scene = Scene::with(&[]);
@@ -160,12 +167,12 @@ fn watch_prints_events_until_the_server_stops() {
     scene.client.delete("orders", &scene.client.receive("orders", 1, 3600)[0]);
     people.wait_for("deleted");
     scripts.wait_for("deleted");
-    scene.server.signal(Signal::TERM);
+    scene.server.signal(compat_tests::Signal::TERM);
 
     let lines = people.wait().exits(1).stdout;
     assert_eq!(lines.lines().count(), 3, "{lines}");
     assert!(lines.contains(&format!("Z  orders  put       {}  two\\nlines\n", message.id)));
     let events = scripts.wait().stdout;
-    let kind = |line| serde_json::from_str::<Value>(line).unwrap()["type"].clone();
+    let kind = |line| serde_json::from_str::<serde_json::Value>(line).unwrap()["type"].clone();
     assert_eq!(events.lines().map(kind).collect::<Vec<_>>(), ["put", "put", "received", "deleted"]);
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use compat_tests::{Signal, wait_until};
+use compat_tests::wait_until;
 
 use crate::scene::{HELD, Scene, numbered, sorted};
 
@@ -19,8 +19,8 @@ fn the_text_comes_on_stdin_and_the_facts_in_the_environment() {
     let scene = Scene::with(&[]);
     let text = " $(touch ran) <&> 'é'\r\nsecond line ";
     let message = scene.client.put("orders", text);
-    let script = r#"cat > body; echo "$# $LINARITE_QUEUE $LINARITE_MESSAGE_ID" \
-        "$LINARITE_DEQUEUE_COUNT/$LINARITE_MAX_DEQUEUE_COUNT""#;
+    let script = "save body; print 0{arguments} {LINARITE_QUEUE} {LINARITE_MESSAGE_ID} \
+        {LINARITE_DEQUEUE_COUNT}/{LINARITE_MAX_DEQUEUE_COUNT}";
     let ended = scene.trigger("--drain", script).wait().exits(0).says("1 succeeded, 0 poisoned");
     assert_eq!(ended.stdout, format!("0 orders {} 1/5\n", message.id));
     assert_eq!(fs::read_to_string(scene.path("body")).unwrap(), text);
@@ -31,13 +31,13 @@ fn the_text_comes_on_stdin_and_the_facts_in_the_environment() {
 #[test]
 fn a_handler_need_not_read_the_largest_message() {
     let scene = Scene::with(&[&"x".repeat(65_536)]);
-    scene.trigger("--drain", "true").wait().exits(0).says("1 succeeded");
+    scene.trigger("--drain", "exit 0").wait().exits(0).says("1 succeeded");
 }
 
 #[test]
 fn a_batch_size_of_one_keeps_the_order_with_no_overlap() {
     let scene = holding(20);
-    let script = r#"text=$(cat); echo "+$text" >> log; sleep 0.01; echo "-$text" >> log"#;
+    let script = "note log +{input}; pause 10; note log -{input}";
     scene.trigger("--drain --batch-size 1", script).wait().exits(0);
     let expected = numbered(20).into_iter().flat_map(|n| [format!("+{n}"), format!("-{n}")]);
     assert_eq!(scene.lines("log"), expected.collect::<Vec<_>>());
@@ -49,8 +49,7 @@ fn no_more_run_than_a_batch_plus_the_threshold() {
     for text in numbered(20) {
         scene.write(&format!("hold-{text}"), "");
     }
-    let script = r#"text=$(cat); echo + >> log; while [ -e "hold-$text" ]; do sleep 0.05; done
-        echo - >> log"#;
+    let script = "note log +; hold hold-{input}; note log -";
     let trigger = scene.trigger("--drain --batch-size 4", script);
     scene.wait_for_lines("log", 4);
 
@@ -107,10 +106,7 @@ fn two_triggers_share_a_thousand_messages_with_none_lost_or_run_twice() {
     let scene = holding(1000);
     scene.write("hold", "");
     let triggers = ["one", "two"].map(|name| {
-        let script = format!(
-            "read -r text; echo $text >> {name}; echo >> both; while [ -e hold ]; do sleep 0.05; done"
-        );
-        scene.trigger("--drain", &script)
+        scene.trigger("--drain", &format!("note {name} {{input}}; note both; hold hold"))
     });
     // Neither can finish the queue before the other has begun.
     scene.wait_for_lines("one", 1);
@@ -135,14 +131,13 @@ fn a_missing_queue_is_awaited_and_not_created() {
     scene.client.create_queue("orders");
     scene.client.put("orders", "first");
     trigger.wait_for("succeeded");
-    trigger.signal(Signal::TERM);
-    trigger.wait().exits(0);
+    trigger.stop();
 }
 
 #[test]
 fn base64_is_decoded_and_other_text_is_poisoned_unrun() {
     let scene = Scene::with(&["AP8K", "not base64!"]);
-    let ended = scene.trigger("--drain --encoding base64", "cat >> body").wait();
+    let ended = scene.trigger("--drain --encoding base64", "save body").wait();
     ended.exits(1).says("without running: the encoding is base64, and its text is not");
     assert_eq!(fs::read(scene.path("body")).unwrap(), [0, 255, 10]);
     assert_eq!(scene.texts("orders-poison"), ["not base64!"]);
@@ -152,7 +147,7 @@ fn base64_is_decoded_and_other_text_is_poisoned_unrun() {
 fn flags_out_of_range_are_refused() {
     let scene = Scene::with(&["untouched"]);
     for flag in ["--batch-size 33", "--max-dequeue-count 0", "--lease 8d", "--retry-delay 5"] {
-        scene.trigger(flag, "true").wait().exits(2).says(flag.split(' ').next().unwrap());
+        scene.trigger(flag, "exit 0").wait().exits(2).says(flag.split(' ').next().unwrap());
     }
     scene.run("trigger orders").exits(2).says("--url");
     assert_eq!(scene.requests("GetMessages"), 0);

@@ -1,17 +1,11 @@
 //! Retries, the poison queue, and servers that misbehave.
 
-use std::{
-    fs, io,
-    os::unix::fs::{PermissionsExt, symlink},
-};
-
 use compat_tests::{Server, command, wait_until};
 use serde_json::json;
 
-use crate::scene::{HELD, Scene, Vacant, sorted, wait_for_end_of};
+use crate::scene::{EXIT, HELD, Scene, Vacant, sorted, wait_for_end_of};
 
-const FAILS_ON_BAD: &str =
-    r#"text=$(cat); echo "$text $LINARITE_DEQUEUE_COUNT" >> log; [ "$text" != bad ] || exit 7"#;
+const FAILS_ON_BAD: &str = "note log {input} {LINARITE_DEQUEUE_COUNT}; exit-on 7 bad";
 
 #[test]
 fn a_message_gets_five_attempts_and_then_is_poisoned_while_others_pass() {
@@ -20,7 +14,7 @@ fn a_message_gets_five_attempts_and_then_is_poisoned_while_others_pass() {
     scene.client.put("orders", "last");
     let ended = scene.trigger("--drain", FAILS_ON_BAD).wait();
     ended.exits(1).says("2 succeeded, 1 poisoned").says(&format!(
-        "message {} moved to orders-poison after 5 attempts; last error: exit status: 7\n",
+        "message {} moved to orders-poison after 5 attempts; last error: {EXIT}: 7\n",
         bad.id
     ));
     let expected = ["bad 1", "bad 2", "bad 3", "bad 4", "bad 5", "first 1", "last 1"];
@@ -65,7 +59,7 @@ fn a_failure_in_a_poison_queue_stays_there() {
     let scene = Scene::with(&[]);
     scene.client.create_queue("orders-poison");
     scene.client.put("orders-poison", "bad");
-    let ended = scene.run("trigger orders-poison --drain -- false");
+    let ended = scene.run("trigger orders-poison --drain -- ACTOR fail");
     ended.exits(1).says("can have no poison queue").says("1 failed and left in the queue");
     assert_eq!(scene.client.count("orders-poison"), 1);
 }
@@ -74,7 +68,7 @@ fn a_failure_in_a_poison_queue_stays_there() {
 fn a_timeout_ends_the_whole_process_group() {
     let scene = Scene::with(&[]);
     scene.write("hold", "");
-    let script = "(while [ -e hold ]; do sleep 0.05; done) & echo $! >> pids; wait";
+    let script = "delegate note pids <pid>, hold hold";
     let trigger = scene.trigger("--timeout 500ms --max-dequeue-count 1000", script);
     scene.client.put("orders", "stuck");
     // A slow machine may take several attempts to get as far as the child.
@@ -82,8 +76,10 @@ fn a_timeout_ends_the_whole_process_group() {
     trigger.wait_for("timed out after 500ms");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_command_that_cannot_start_uses_up_no_attempt() {
+    use std::{fs, os::unix::fs::PermissionsExt};
     let scene = Scene::with(&["untouched"]);
     for (name, content, mode) in [
         ("plain", "#!/bin/sh\n", 0o644),
@@ -104,14 +100,16 @@ fn a_command_that_cannot_start_uses_up_no_attempt() {
     assert_eq!(scene.client.peek("orders")[0].dequeue_count, 0);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_command_that_disappears_ends_the_run_and_its_message_is_released() {
     let scene = Scene::with(&["first", "second"]);
-    symlink("/bin/rm", scene.path("rm")).unwrap();
+    std::os::unix::fs::symlink("/bin/rm", scene.path("rm")).unwrap();
     scene.run("trigger orders --batch-size 1 -- ./rm rm").exits(1).says("cannot start");
     assert_eq!(scene.texts("orders"), ["second"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_closed_pipe_ends_the_run_and_poisons_nothing() {
     for redirect in ["", ">&2"] {
@@ -119,7 +117,7 @@ fn a_closed_pipe_ends_the_run_and_poisons_nothing() {
         let mut command = scene.command("trigger orders --drain --max-dequeue-count 1 -- sh -c");
         // Endless, since another test's child may hold the reading end for a moment.
         command.arg(format!("yes {redirect}"));
-        let closed = io::pipe().unwrap().1;
+        let closed = std::io::pipe().unwrap().1;
         if redirect.is_empty() {
             command.stdout(closed)
         } else {
@@ -171,4 +169,21 @@ fn a_trigger_rides_out_a_restart_of_the_server() {
     scene.server = start();
     scene.client.put("orders", "after");
     assert_eq!(scene.wait_for_lines("started", 2), ["before", "after"]);
+}
+
+#[test]
+fn kill_9_loses_nothing() {
+    let scene = Scene::with(&["a", "b", "c"]);
+    scene.write("hold", "");
+    let trigger = scene.trigger("--batch-size 2", HELD);
+    scene.wait_for_lines("started", 2);
+    trigger.kill();
+    scene.remove("hold");
+    assert_eq!(scene.client.count("orders"), 3);
+    let script = "note done {input} {LINARITE_DEQUEUE_COUNT}";
+    let trigger = scene.trigger("--drain", script);
+    trigger.wait_for("--drain waits for messages that are hidden");
+    scene.advance("10m");
+    trigger.wait().exits(0);
+    assert_eq!(sorted(scene.lines("done")), ["a 2", "b 2", "c 1"]);
 }

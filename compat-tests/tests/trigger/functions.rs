@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use base64::prelude::*;
-use compat_tests::{ACCOUNT, Client, KEY, Signal};
+use compat_tests::{ACCOUNT, Client, KEY, actor};
 use serde_json::{Value, json};
 
-use crate::scene::{Process, SCRIPTED_HANDLER, Scene, Vacant, run, wait_for_end_of};
+use crate::scene::{EXIT, PYTHON, Process, SCRIPTED_HANDLER, Scene, Vacant, run, wait_for_end_of};
 
 pub(crate) fn trigger() -> Value {
     json!({"type": "queueTrigger", "direction": "in", "name": "item", "queueName": "orders"})
@@ -19,7 +19,7 @@ pub(crate) fn output(name: &str, queue: &str) -> Value {
 /// An app with the scripted handler and the function `Work`, which takes one message at a time.
 pub(crate) fn app(texts: &[&str], bindings: &[Value]) -> Scene {
     let scene = Scene::with(texts);
-    let description = json!({"defaultExecutablePath": "python3", "arguments": ["handler.py"]});
+    let description = json!({"defaultExecutablePath": PYTHON, "arguments": ["handler.py"]});
     let queues = json!({"batchSize": 1, "maxDequeueCount": 2, "messageEncoding": "none"});
     let host =
         json!({"customHandler": {"description": description}, "extensions": {"queues": queues}});
@@ -116,8 +116,8 @@ fn an_output_that_cannot_be_written_fails_the_call_and_writes_no_other() {
 fn files_are_read_as_people_save_them() {
     let scene = app(&["aGk="], &[]);
     let host = "\u{FEFF}{ // the host\r\n\"CUSTOMHANDLER\": {\"Description\": {\r\n\
-        \"DefaultExecutablePath\": \"python3\", \"Arguments\": [\"handler.py\", \"%Greeting%\",],},},}";
-    scene.write("host.json", host);
+        \"DefaultExecutablePath\": \"PYTHON\", \"Arguments\": [\"handler.py\", \"%Greeting%\",],},},}";
+    scene.write("host.json", host.replace("PYTHON", PYTHON));
     let values =
         json!({"GREETING": "hej", "Stem": "ORD", "Shop": scene.server.connection_string()});
     let settings = format!("\u{FEFF}/* local */ {{\"values\": {values},}}");
@@ -210,16 +210,16 @@ fn the_handler_ends_with_a_host_that_is_killed() {
     let scene = app(&["one"], &[trigger()]);
     let host = scene.start("functions");
     host.wait_for("succeeded");
-    host.signal(Signal::KILL);
+    host.kill();
     wait_for_end_of(&scene.calls()[0]["pid"].to_string());
 }
 
 #[test]
 fn a_handler_that_never_listens_ends_the_run_and_costs_no_attempt() {
     let scene = app(&["untouched"], &[trigger()]);
-    let description = json!({"defaultExecutablePath": "sh", "arguments": ["-c", "\"exit 4\""]});
+    let description = json!({"defaultExecutablePath": actor(), "arguments": ["\"exit 4\""]});
     scene.write("host.json", json!({"customHandler": {"description": description}}).to_string());
-    scene.run("functions").exits(1).says("ended 3 times in a row, last with exit status: 4");
+    scene.run("functions").exits(1).says(&format!("ended 3 times in a row, last with {EXIT}: 4"));
     assert_eq!(scene.client.peek("orders")[0].dequeue_count, 0);
 }
 
@@ -233,8 +233,7 @@ fn an_emulator_is_started_where_development_storage_is_missing() {
     client.create_queue("orders");
     client.put("orders", "hello");
     host.wait_for("succeeded");
-    host.signal(Signal::INT);
-    host.wait().exits(0);
+    host.stop();
     wait_for_end_of(&scene.calls()[0]["pid"].to_string());
 }
 
@@ -249,8 +248,7 @@ fn the_emulator_that_is_started_serves_blobs_where_the_connection_string_says() 
     client.create_queue("orders");
     client.put("orders", "hello");
     host.wait_for("succeeded");
-    host.signal(Signal::INT);
-    host.wait().exits(0);
+    host.stop();
 }
 
 #[test]

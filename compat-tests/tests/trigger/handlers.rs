@@ -1,11 +1,11 @@
 //! Custom handlers as people write them: their command lines, settings, answers and blobs.
 
-use compat_tests::{Server, Signal, WITH_BLOB};
+use compat_tests::{Server, WITH_BLOB, actor};
 use serde_json::{Value, json};
 
 use crate::{
     functions::{app, output, payload, trigger},
-    scene::{Scene, Vacant, run},
+    scene::{PYTHON, Scene, Vacant, run},
 };
 
 /// Lays these fields over `host.json`.
@@ -35,7 +35,7 @@ fn the_command_line_is_expanded_joined_and_split_again() {
     amend(&scene, &json!({"customHandler": null, "httpWorker": section}));
     scene.write(
         "local.settings.json",
-        r#"{"Values": {"Interpreter": "python3", "FUNCTIONS_WORKER_RUNTIME": "node"}}"#,
+        json!({"Values": {"Interpreter": PYTHON, "FUNCTIONS_WORKER_RUNTIME": "node"}}).to_string(),
     );
     let mut command = scene.command("functions --drain");
     command.env("AzureFunctionsJobHost__httpWorker__description__arguments", r#"["-u -B"]"#);
@@ -45,13 +45,14 @@ fn the_command_line_is_expanded_joined_and_split_again() {
         panic!("{call}")
     };
     assert_eq!([share, flag, given, &call["port"]], ["5%", "--port", &port, &port]);
-    assert!(path.as_str().unwrap().starts_with('/') && path.as_str().unwrap().ends_with("/a b"));
+    let path = std::path::Path::new(path.as_str().unwrap());
+    assert!(path.is_absolute() && path.ends_with("a b"), "{call}");
 }
 
 #[test]
 fn a_port_that_is_taken_or_never_opened_ends_the_run() {
     let scene = app(&["untouched"], &[trigger()]);
-    let description = json!({"defaultExecutablePath": "sleep", "arguments": ["600"]});
+    let description = json!({"defaultExecutablePath": actor(), "arguments": ["\"pause 600000\""]});
     for (name, value, cause) in [
         ("port", json!(scene.server.port()), "cannot give the handler the port"),
         ("initializationTimeout", json!("00:00:00.2"), "within 200ms"),
@@ -251,6 +252,5 @@ fn watch_takes_up_a_new_function() {
     host.wait_for("succeeded");
     add_function(&scene, "Other", "others");
     host.wait_for("Other: message");
-    host.signal(Signal::INT);
-    host.wait().exits(0).says("Other/function.json has changed");
+    host.stop().says(&format!("Other{}function.json has changed", std::path::MAIN_SEPARATOR));
 }

@@ -1,8 +1,6 @@
 //! Triggers, the Functions host and the client commands, each run as a real process.
 //!
-//! The handlers are shell and Python scripts, so `sh` and `python3` must be on the path.
-
-#![cfg(unix)]
+//! Commands are played by `src/bin/actor.rs`, and HTTP handlers by Python, which must be on the path.
 
 mod access;
 mod blobs;
@@ -16,6 +14,9 @@ mod poison;
 mod queues;
 mod scene;
 mod sending;
+#[cfg(unix)]
 mod stopping;
 mod targets;
 mod webhook;
+#[cfg(windows)]
+mod windows;

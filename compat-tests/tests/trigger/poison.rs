@@ -9,19 +9,22 @@ use std::{
 use compat_tests::{ACCOUNT, KEY, Server};
 use serde_json::json;
 
-use crate::scene::Scene;
+use crate::scene::{EXIT, Scene};
 
 #[test]
 fn a_note_has_the_id_the_attempts_and_the_end_of_the_last_failure() {
     let scene = Scene::with(&[]);
     let sent = scene.client.put("orders", "the <text>");
-    let script = "seq 5000 >&2; echo \"näh $LINARITE_DEQUEUE_COUNT\" >&2; exit 3";
+    let script = "count-aloud 5000; warn näh {LINARITE_DEQUEUE_COUNT}; exit 3";
     scene.trigger("--drain", script).wait().exits(1).says("näh 4\n").says("näh 5\n");
 
     let [moved] = &scene.messages("orders-poison")[..] else { panic!() };
     let (note, reason) = (&moved["poison"], moved["poison"]["reason"].as_str().unwrap());
     assert_eq!((&note["id"], &note["attempts"]), (&json!(sent.id), &json!(5)));
-    assert!(reason.starts_with("exit status: 3\n") && reason.ends_with("5000\nnäh 5"), "{reason}");
+    assert!(
+        reason.starts_with(&format!("{EXIT}: 3\n")) && reason.ends_with("5000\nnäh 5"),
+        "{reason}"
+    );
     assert!(reason.len() <= 4096);
     assert_eq!(scene.texts("orders-poison"), ["the <text>"]);
 
@@ -30,7 +33,7 @@ fn a_note_has_the_id_the_attempts_and_the_end_of_the_last_failure() {
         history.as_array().unwrap().iter().rev().take(2).map(|one| &one["type"]).collect();
     assert_eq!(end, ["deleted", "poisoned"]);
     let shown = scene.run("peek orders-poison --all").exits(0).stdout;
-    assert!(shown.contains("poison after 5 attempts: exit status: 3"), "{shown}");
+    assert!(shown.contains(&format!("poison after 5 attempts: {EXIT}: 3")), "{shown}");
     assert_eq!(scene.get("findings"), json!({"findings": []}));
 
     scene.run(&format!("redrive orders --id {}", sent.id)).exits(0);
@@ -42,7 +45,7 @@ fn our_trigger_raises_no_finding_under_chaos_with_many_attempts() {
     let scene =
         Scene::on(Server::start(&["--in-memory", "--silent", "--queue=orders", "--chaos=1"]));
     scene.run_with_input("send orders", "good\n".repeat(40) + "bad").exits(0);
-    scene.trigger("--drain --max-dequeue-count 12", "grep -q good").wait().exits(1);
+    scene.trigger("--drain --max-dequeue-count 12", "exit-on 1 bad").wait().exits(1);
     assert_eq!(scene.messages("orders-poison")[0]["text"], "bad");
     assert_eq!(scene.get("findings"), json!({"findings": []}));
 }

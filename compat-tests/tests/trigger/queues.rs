@@ -2,7 +2,7 @@
 
 use std::io;
 
-use compat_tests::{Signal, wait_until};
+use compat_tests::wait_until;
 use serde_json::{Value, json};
 
 use crate::scene::{Scene, numbered, run, sorted};
@@ -147,7 +147,7 @@ fn poisoned(count: usize) -> Scene {
 #[test]
 fn a_poisoned_message_succeeds_after_a_redrive() {
     let scene = Scene::with(&["order"]);
-    let script = "[ -e fixed ] && echo $LINARITE_DEQUEUE_COUNT";
+    let script = "show fixed; print {LINARITE_DEQUEUE_COUNT}";
     scene.trigger("--drain", script).wait().exits(1);
     scene.write("fixed", "");
     let moved = scene.run("redrive orders").exits(0).stdout;
@@ -195,13 +195,14 @@ fn a_killed_redrive_loses_nothing() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn an_interrupted_redrive_leaves_each_message_visible_in_one_queue() {
     let scene = poisoned(100);
     scene.fault(&json!({"effect": "delay", "delay": "1s", "operation": "PutMessage"}));
     let redrive = scene.start("redrive orders");
     wait_until("the first move", || (scene.client.count("orders") > 0).then_some(()));
-    redrive.signal(Signal::INT);
+    redrive.signal(compat_tests::Signal::INT);
     redrive.wait().exits(130).says("left in orders-poison");
     let all = [scene.messages("orders"), scene.messages("orders-poison")].concat();
     assert!(all.iter().all(|message| message["state"] == "ready"));

@@ -6,18 +6,22 @@ use std::{
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     thread,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
-use compat_tests::{ACCOUNT, Client, KEY, PATIENCE, Server, Signal, command, wait_until};
-use rustix::process::{Pid, kill_process};
+use compat_tests::{ACCOUNT, Client, KEY, PATIENCE, Server, actor, command, wait_until};
+#[cfg(unix)]
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
+use sysinfo::{ProcessStatus, ProcessesToUpdate, System};
 use tempfile::{NamedTempFile, TempDir};
 
 /// A handler that notes its message and its process id, then waits while the file `hold` exists.
 /// Since that file goes with the folder, no handler outlives its test.
-pub(crate) const HELD: &str =
-    r#"echo $$ >> pids; echo "$(cat)" >> started; while [ -e hold ]; do sleep 0.05; done"#;
+pub(crate) const HELD: &str = "note pids {pid}; note started {input}; hold hold";
+pub(crate) const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
+/// How the platform words what a process ended with.
+pub(crate) const EXIT: &str = if cfg!(windows) { "exit code" } else { "exit status" };
 pub(crate) const SCRIPTED_HANDLER: &str = include_str!("scripted_handler.py");
 
 pub(crate) struct Scene {
@@ -37,7 +41,7 @@ impl Scene {
     }
 
     pub(crate) fn on(server: Server) -> Self {
-        Self { client: server.client(), server, folder: TempDir::new().unwrap() }
+        Self { client: server.client(), server, folder: TempDir::with_prefix("my café ").unwrap() }
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -73,11 +77,15 @@ impl Scene {
         self.lines("calls.jsonl").iter().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
-    /// `linarite`, with arguments that are separated by spaces.
+    /// `linarite`, with arguments that are separated by spaces. `ACTOR` stands for that program.
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = command();
         command
-            .args(arguments.split_whitespace())
+            .args(
+                arguments
+                    .split_whitespace()
+                    .map(|word| if word == "ACTOR" { actor() } else { word.into() }),
+            )
             .current_dir(self.folder.path())
             .stdin(Stdio::null())
             .env_remove("AzureWebJobsStorage")
@@ -100,9 +108,9 @@ impl Scene {
         run(self.command(arguments).stdin(fs::File::open(self.path("input")).unwrap()))
     }
 
-    /// Starts a trigger on `orders` whose handler is this shell script.
+    /// Starts a trigger on `orders` whose handler is the actor with this script.
     pub(crate) fn trigger(&self, flags: &str, script: &str) -> Process {
-        let arguments = format!("trigger orders --max-polling-interval 100ms {flags} -- sh -c");
+        let arguments = format!("trigger orders --max-polling-interval 100ms {flags} -- ACTOR");
         Process::start(self.command(&arguments).arg(script))
     }
 
@@ -171,6 +179,21 @@ impl Process {
         Self { child: command.spawn().unwrap(), stdout, stderr }
     }
 
+    /// Ends it with Ctrl-C, and expects success. On Windows, where only a console can send that,
+    /// it is killed.
+    #[track_caller]
+    pub(crate) fn stop(self) -> Ended {
+        #[cfg(unix)]
+        self.signal(Signal::INT);
+        if cfg!(unix) { self.wait().exits(0) } else { self.kill() }
+    }
+
+    pub(crate) fn kill(mut self) -> Ended {
+        self.child.kill().unwrap();
+        self.wait()
+    }
+
+    #[cfg(unix)]
     pub(crate) fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
@@ -205,11 +228,14 @@ impl Drop for Process {
     fn drop(&mut self) {
         if thread::panicking() {
             eprint!("{}", read(self.stderr.path()));
+        }
+        #[cfg(unix)]
+        if thread::panicking() {
             // Asked twice, a host ends its handlers, which a kill would leave running.
             let start = Instant::now();
             while matches!(self.child.try_wait(), Ok(None)) && start.elapsed() < PATIENCE {
                 kill_process(Pid::from_child(&self.child), Signal::TERM).ok();
-                thread::sleep(Duration::from_millis(50));
+                thread::sleep(std::time::Duration::from_millis(50));
             }
         }
         self.child.kill().ok();
@@ -272,9 +298,11 @@ impl Vacant {
 /// Waits until a process is gone, or is a zombie that nobody has reaped.
 #[track_caller]
 pub(crate) fn wait_for_end_of(pid: &str) {
+    let pid = pid.parse().unwrap();
     wait_until(&format!("the end of process {pid}"), || {
-        let state = Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
-        matches!(state.trim_ascii().first(), None | Some(b'Z')).then_some(())
+        let mut system = System::new();
+        system.refresh_processes(ProcessesToUpdate::Some(&[pid]), true);
+        system.process(pid).is_none_or(|it| it.status() == ProcessStatus::Zombie).then_some(())
     });
 }
 

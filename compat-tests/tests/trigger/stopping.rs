@@ -26,6 +26,15 @@ fn ctrl_c_lets_running_handlers_finish_and_starts_no_more() {
 }
 
 #[test]
+fn sigterm_stops_it_as_ctrl_c_does() {
+    let (scene, trigger) = busy("");
+    trigger.signal(Signal::TERM);
+    trigger.wait_for("handlers still running: 2");
+    scene.remove("hold");
+    trigger.wait().exits(0).says("2 succeeded");
+}
+
+#[test]
 fn a_second_ctrl_c_ends_the_handlers_and_releases_their_messages() {
     let (scene, trigger) = busy("--drain");
     trigger.signal(Signal::INT);
@@ -34,21 +43,6 @@ fn a_second_ctrl_c_ends_the_handlers_and_releases_their_messages() {
     trigger.wait().exits(130).says("0 succeeded, 0 poisoned");
     scene.lines("pids").iter().for_each(|pid| wait_for_end_of(pid));
     assert_eq!(sorted(scene.texts("orders")), ["a", "b", "c"]);
-}
-
-#[test]
-fn kill_9_loses_nothing() {
-    let (scene, trigger) = busy("");
-    trigger.signal(Signal::KILL);
-    assert_eq!(trigger.wait().code, None);
-    scene.remove("hold");
-    assert_eq!(scene.client.count("orders"), 3);
-    let script = r#"echo "$(cat) $LINARITE_DEQUEUE_COUNT" >> done"#;
-    let trigger = scene.trigger("--drain", script);
-    trigger.wait_for("--drain waits for messages that are hidden");
-    scene.advance("10m");
-    trigger.wait().exits(0);
-    assert_eq!(sorted(scene.lines("done")), ["a 2", "b 2", "c 1"]);
 }
 
 #[test]

@@ -2,13 +2,11 @@
 
 use std::{net::TcpListener, process::Command};
 
-use compat_tests::Signal;
-
-use crate::scene::{Process, SCRIPTED_HANDLER, Scene, Vacant};
+use crate::scene::{PYTHON, Process, SCRIPTED_HANDLER, Scene, Vacant};
 
 fn handler(scene: &Scene, vacant: &Vacant) -> Process {
     Process::start(
-        Command::new("python3")
+        Command::new(PYTHON)
             .args(["-c", SCRIPTED_HANDLER])
             .current_dir(scene.path(""))
             .env("FUNCTIONS_CUSTOMHANDLER_PORT", vacant.port.to_string()),
@@ -76,10 +74,11 @@ fn a_message_waits_for_a_handler_that_has_gone_away() {
     trigger.wait_for("succeeded on attempt 1");
 }
 
+#[cfg(unix)]
 #[test]
 fn ctrl_c_releases_a_message_that_waits_for_its_handler() {
     let (scene, _vacant, trigger) = deserted();
-    trigger.signal(Signal::INT);
+    trigger.signal(compat_tests::Signal::INT);
     trigger.wait().exits(0).says("0 succeeded, 0 poisoned");
     assert_eq!(scene.texts("orders"), ["late"]);
 }

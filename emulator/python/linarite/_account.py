@@ -127,13 +127,17 @@ class Account:
         """Remove all fault rules."""
         self._control.call("DELETE", "faults")
 
-    def assign_roles(self, *roles: str) -> None:
+    def assign_roles(self, *roles: str | list[str]) -> None:
         """Give the managed identity only these, each as `ROLE[:NAME]`. With none it may do all."""
-        self._control.call("PUT", "roles", assigned=roles)
+        listed = ",".join(role if isinstance(role, str) else ",".join(role) for role in roles)
+        self._control.call("PUT", "roles", assigned=listed.split(",") if listed else [])
 
     def needed_roles(self) -> list[str]:
         """The least roles for what the managed identity has asked to do in this account."""
-        needs = self._control.call("GET", "roles")["needed"]
+        return self._needed_roles(server="false")
+
+    def _needed_roles(self, server: str) -> list[str]:
+        needs = self._control.call("GET", "roles", server=server)["needed"]
         return [need["role"] for need in needs if need["role"]]
 
     def reset(self) -> None:

@@ -14,7 +14,15 @@ import pytest
 from ._account import Account
 from ._control import Control
 from ._server import Server, serve
-from ._settings import MARKER, Access, Settings, add_options, server_flags, settings_of
+from ._settings import (
+    MARKER,
+    Access,
+    Settings,
+    add_options,
+    identity_of_exec,
+    server_flags,
+    settings_of,
+)
 from ._verdict import Verdict
 
 MAX_SUMMARIZED = 20
@@ -53,7 +61,7 @@ def _linarite_servers(pytestconfig: pytest.Config) -> Iterator[Callable[[Access]
 def _linarite_first(request: pytest.FixtureRequest) -> None:
     """Bring the fixture in for the marker, and before others that may read its variables."""
     sets_variables = "linarite" in request.fixturenames and (
-        os.environ.get("LINARITE_IDENTITY")
+        identity_of_exec()
         or any(request.config.getini(f"linarite_{name}") for name in _SETTINGS_WITH_VARIABLES)
     )
     if sets_variables or request.node.get_closest_marker("linarite"):
@@ -136,9 +144,21 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
             del item.stash[_VERDICT]
 
 
-def _gathered(terminalreporter: Any, name: str) -> list[str]:
+def _gathered(terminalreporter: Any, name: str) -> list[Any]:
     reports = (report for reports in terminalreporter.stats.values() for report in reports)
-    return sorted({item for report in reports for item in getattr(report, name, [])})
+    return sorted(item for report in reports for item in getattr(report, name, []))
+
+
+def _least_roles(terminalreporter: Any) -> list[str]:
+    """Join what each server said last."""
+    latest = {url: roles for _, url, roles in _gathered(terminalreporter, "linarite_roles")}
+    roles = {role for of_server in latest.values() for role in of_server}
+    return sorted(role for role in roles if role.rpartition(":")[0] not in roles)
+
+
+def _capped(lines: list[str]) -> str:
+    more = [f"and {len(lines) - MAX_SUMMARIZED} more"] if len(lines) > MAX_SUMMARIZED else []
+    return "\n".join(lines[:MAX_SUMMARIZED] + more)
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
@@ -151,13 +171,11 @@ def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> Non
     ]
     if found:
         terminalreporter.section("Linarite's findings; --linarite-check fails on them", yellow=True)
-        terminalreporter.line("\n".join(found[:MAX_SUMMARIZED]))
-    if len(found) > MAX_SUMMARIZED:
-        terminalreporter.line(f"and {len(found) - MAX_SUMMARIZED} more")
-    if roles := _gathered(terminalreporter, "linarite_roles"):
+        terminalreporter.line(_capped(found))
+    if roles := _least_roles(terminalreporter):
         terminalreporter.section("Linarite: the roles that the tests needed")
-        terminalreporter.line("\n".join(roles))
-    if withheld := ", ".join(_gathered(terminalreporter, "linarite_withheld")):
+        terminalreporter.line(_capped(roles))
+    if withheld := ", ".join(dict.fromkeys(_gathered(terminalreporter, "linarite_withheld"))):
         terminalreporter.line(
             f"Linarite: hidden from tests, as they bypass the identity: {withheld}"
         )

@@ -45,12 +45,15 @@ def serve(flags: Sequence[str], folder: Path) -> Iterator[Server]:
         encoding="utf-8",
         # Ctrl-C in a debugger is not meant for the server.
         start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     ) as server:
         try:
             yield _announced(server)
         finally:
-            # So that it removes its certificate.
-            server.terminate()
+            # A forked child may hold the pipe open. But on Windows this is a kill, which would
+            # leave the certificate behind.
+            if os.name != "nt":
+                server.terminate()
 
 
 def _announced(server: subprocess.Popen[str]) -> Server:

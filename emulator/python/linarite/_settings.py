@@ -76,18 +76,25 @@ class Settings:
         return "identity" if self.identity or self.roles else "https" if self.tls else "http"
 
 
+def identity_of_exec() -> bool:
+    """Read the variable as the command line does."""
+    value = os.environ.get("LINARITE_IDENTITY", "").lower()
+    return value not in ("", "0", "f", "false", "n", "no", "off")
+
+
 def settings_of(item: pytest.Item) -> Settings:
     """The nearest marker wins, but `allow` adds up."""
     names = [field.name for field in fields(Settings)]
     values = {name: item.config.getini(f"linarite_{name}") for name in names}
     values["check"] |= item.config.getoption("linarite_check")
-    values["identity"] |= bool(os.environ.get("LINARITE_IDENTITY"))
-    if roles := os.environ.get("LINARITE_ROLES"):
-        values["roles"] = roles.split(",")
+    values["identity"] |= identity_of_exec()
+    values["roles"] = os.environ.get("LINARITE_ROLES") or values["roles"]
     allow = [*values["allow"], *os.environ.get("LINARITE_ALLOW", "").replace(",", " ").split()]
     for marker in reversed(list(item.iter_markers("linarite"))):
         if marker.args or marker.kwargs.keys() - names:
             raise pytest.UsageError(f"the linarite marker takes only {'=, '.join(names)}=")
+        if marker.kwargs.get("identity") is False:
+            values["roles"] = []
         values |= marker.kwargs
         kinds = marker.kwargs.get("allow", ())
         allow += [kinds] if isinstance(kinds, str) else kinds

@@ -1,5 +1,6 @@
 """Puts what an account shows into its test's reports."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,15 +21,19 @@ class Verdict:
     """The variables that the test did not get."""
     _reported: set[tuple[str, str | None]] = field(default_factory=set)
     _last_findings: list[Finding] | None = None
-    _last_roles: list[str] | None = None
+    _roles: list[tuple[int, str, list[str]]] = field(default_factory=list)
+    """When, and on which server, all tests so far needed these roles."""
 
     def take_last_look(self) -> None:
         """For what the test's fixtures did as they ended, before the account goes."""
-        self._last_findings, self._last_roles = self._findings(), self._roles()
+        self._last_findings = self._findings()
+        if self.settings.access == "identity":
+            roles = self.account._needed_roles(server="true")
+            self._roles = [(time.monotonic_ns(), self.account.url, roles)]
 
     def amend(self, report: Any) -> None:
         try:
-            report.linarite_roles, report.linarite_withheld = self._roles(), self.withheld
+            report.linarite_roles, report.linarite_withheld = self._roles, self.withheld
             if report.passed and report.when != "setup" and not self.is_test_running:
                 self._judge(report)
             if report.failed and self._last_findings is None:
@@ -36,11 +41,6 @@ class Verdict:
         except (LinariteError, OSError) as error:
             # Raising here would end the whole run, and hide the test's own failure.
             report.sections.append(("Linarite", f"cannot look at the account: {error}"))
-
-    def _roles(self) -> list[str]:
-        if self._last_roles is not None:
-            return self._last_roles
-        return self.account.needed_roles() if self.settings.access == "identity" else []
 
     def _findings(self) -> list[Finding]:
         if self._last_findings is not None:

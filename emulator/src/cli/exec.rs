@@ -1,6 +1,11 @@
 //! `linarite exec`: runs a command beside a private emulator.
 
-use std::{ffi::OsString, io, process::ExitCode};
+use std::{
+    env,
+    ffi::OsString,
+    io,
+    process::{self, ExitCode},
+};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -19,6 +24,7 @@ use super::{
 use crate::{
     client::{console::note, sink::STDERR},
     server::{Config, Server},
+    trigger::process::locate,
 };
 
 /// The variables that place a long-running server do not apply to a private one.
@@ -47,7 +53,9 @@ impl Exec {
         let origins = server.addresses.origins();
         let connection_string = config.accounts[0].connection_string(&origins);
         let token = config.control.as_ref().and_then(|guard| guard.token.as_ref());
-        let mut command = Command::new(&self.command[0]);
+        // Windows itself finds only an .exe, and so not npm, which is npm.cmd.
+        let found = cfg!(windows).then(|| locate(&self.command[0], &env::current_dir().ok()?));
+        let mut command = Command::new(found.flatten().unwrap_or((&self.command[0]).into()));
         command
             .args(&self.command[1..])
             .env("AZURE_STORAGE_CONNECTION_STRING", &connection_string)
@@ -136,6 +144,12 @@ impl Exec {
             note("linarite: --check fails this run for its findings; --allow KIND excuses a kind");
             return Ok(ExitCode::FAILURE);
         }
-        Ok(u8::try_from(status).map_or(ExitCode::FAILURE, ExitCode::from))
+        let Ok(status) = u8::try_from(status) else {
+            // Windows has codes of 32 bits, which an `ExitCode` cannot hold.
+            log::logger().flush();
+            STDERR.flush_while_read();
+            process::exit(status)
+        };
+        Ok(status.into())
     }
 }

@@ -2,13 +2,14 @@
 
 use std::{env, fs, io::Write, path::Path};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, builder::FalseyValueParser};
 use itertools::Itertools;
 
 use crate::{
     auth::{Assignment, Need, SIGN_IN_VARIABLES},
     server::{Environment, IdentitySetup},
+    text::Shell,
     world::files::{FileSystem, Readers, SystemFiles},
 };
 
@@ -53,17 +54,24 @@ pub(super) fn withheld() -> Option<String> {
 
 /// Lines for the user's shell.
 pub(super) fn for_pasting(environment: &Environment) -> Vec<String> {
-    let unset = environment.iter().filter(|(_, value)| value.is_none()).map(|(name, _)| name);
-    let set = environment.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
-    if cfg!(windows) {
-        let set = set.map(|(name, value)| format!("$env:{name} = '{}'", value.replace('\'', "''")));
-        let unset = unset.map(|name| format!("Env:{name}")).join(", ");
-        set.chain([format!("Remove-Item -ErrorAction Ignore {unset}")]).collect()
-    } else {
-        let set =
-            set.map(|(name, value)| format!("export {name}='{}'", value.replace('\'', r"'\''")));
-        set.chain([format!("unset {}", unset.format(" "))]).collect()
-    }
+    let shell = Shell::of_user();
+    let unset = environment.iter().filter(|(_, value)| value.is_none()).map(|(name, _)| &name[..]);
+    let set = environment.iter().filter_map(|(name, value)| Some((&name[..], value.as_deref()?)));
+    set.map(|variable| shell.set([variable])).chain([shell.unset(unset)]).collect()
+}
+
+/// How each language comes to trust a certificate.
+pub(super) fn trust_hints(certificate: &Path) -> String {
+    let (shell, path) = (Shell::of_user(), certificate.to_string_lossy());
+    let set = |names: &[&'static str]| shell.set(names.iter().map(|&name| (name, &*path)));
+    let dotnet = match env::consts::OS {
+        "windows" => format!("certutil -user -addstore Root {}", shell.word(&path)),
+        "macos" => format!("security add-trusted-cert {}", shell.word(&path)),
+        _ => set(&["SSL_CERT_FILE"]),
+    };
+    let (python, node) =
+        (set(&["REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"]), set(&["NODE_EXTRA_CA_CERTS"]));
+    format!("  Python: {python}\n  Node:   {node}\n  .NET:   {dotnet}")
 }
 
 /// Without quotes, which `docker run --env-file` would take for part of a value.
@@ -78,11 +86,14 @@ pub(super) fn write_env_file(
             value.iter().try_for_each(|value| writeln!(text, "{name}={value}"))?;
         }
         // A file of the user's own, such as `.env`, must not be lost to a slip.
-        let old = fs::read_to_string(path).unwrap_or_default();
-        anyhow::ensure!(
-            old.is_empty() || old.starts_with(FIRST_LINE),
-            "it holds something that Linarite did not write; name another file"
-        );
+        if let Ok(there) = fs::symlink_metadata(path) {
+            ensure!(there.is_file(), "it is a link, a folder or a device; name a plain file");
+            let old = fs::read(path)?;
+            ensure!(
+                old.trim_ascii().is_empty() || old.starts_with(FIRST_LINE.as_bytes()),
+                "it holds something that Linarite did not write; name another file"
+            );
+        }
         // Or it would keep its permissions.
         fs::remove_file(path).ok();
         Ok(SystemFiles.open(path, readers)?.append(&[FIRST_LINE.as_bytes(), &text].concat())?)
@@ -93,8 +104,8 @@ pub(super) fn write_env_file(
 /// What to assign in production.
 pub(super) fn report(needs: &[Need]) -> String {
     if needs.is_empty() {
-        return "linarite: no request to this emulator used the managed identity, so it checked no \
-                role; a key or connection string passes all roles\n"
+        return "linarite: no request to this emulator used the managed identity. A key passes all \
+                roles; the pytest fixture and start() check and list roles on emulators of their own\n"
             .into();
     }
     let (mut roles, mut beyond) = (String::new(), String::new());

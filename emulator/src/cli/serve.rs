@@ -168,14 +168,8 @@ fn greeting(
         };
         lines.push(format!("The managed identity {roles}. Its variables:"));
         lines.extend(identity::for_pasting(environment).iter().map(|line| format!("  {line}")));
-    } else if let Some(path) = server.own_certificate().map(Path::display) {
-        lines.push(format!(
-            "Certificate: {path}\n  \
-             Python: export REQUESTS_CA_BUNDLE=\"{path}\" SSL_CERT_FILE=\"{path}\"\n  \
-             Node:   export NODE_EXTRA_CA_CERTS=\"{path}\"\n  \
-             .NET:   export SSL_CERT_FILE=\"{path}\" (Linux), certutil -user -addstore Root \"{path}\" \
-             (Windows), or security add-trusted-cert \"{path}\" (macOS)"
-        ));
+    } else if let Some(path) = server.own_certificate() {
+        lines.push(format!("Certificate: {}\n{}", path.display(), identity::trust_hints(path)));
     }
     // Scripts and Testcontainers wait for these very words.
     let mut alone = |name, Port { address, .. }, url: &str| {

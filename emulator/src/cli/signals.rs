@@ -131,14 +131,16 @@ mod platform {
 mod platform {
     use std::{io, process::ExitStatus};
 
-    /// Ctrl-C, the one signal there is.
+    use tokio::signal::windows::{CtrlBreak, CtrlC, CtrlClose, ctrl_break, ctrl_c, ctrl_close};
+
+    /// Ctrl-C, Ctrl-Break, or the closing of the console.
     pub(crate) struct Signal;
 
-    pub(crate) struct Signals(tokio::signal::windows::CtrlC);
+    pub(crate) struct Signals(CtrlC, CtrlBreak, CtrlClose);
 
     impl Signals {
         pub(crate) fn stop() -> io::Result<Self> {
-            tokio::signal::windows::ctrl_c().map(Self)
+            Ok(Self(ctrl_c()?, ctrl_break()?, ctrl_close()?))
         }
 
         pub(crate) fn stop_server() -> io::Result<Self> {
@@ -150,12 +152,15 @@ mod platform {
         }
 
         pub(crate) async fn next(&mut self) -> Signal {
-            self.0.recv().await;
-            Signal
+            tokio::select! {
+                _ = self.0.recv() => Signal,
+                _ = self.1.recv() => Signal,
+                _ = self.2.recv() => Signal,
+            }
         }
     }
 
-    /// The console has sent Ctrl-C to the child as well.
+    /// The console has sent it to the child as well.
     pub(crate) fn pass_on(_: &Signal, _: &mut tokio::process::Child) {}
 
     pub(crate) fn shell_status(status: ExitStatus) -> i32 {

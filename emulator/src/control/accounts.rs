@@ -69,11 +69,14 @@ fn roles(account: &Account, new: Option<NewRoles>, call: &ControlCall<'_>) -> An
     let identity = call.identity.ok_or_else(|| {
         Problem::new(StatusCode::CONFLICT, "there is no managed identity; start with --identity")
     })?;
+    let of_server = reply::parameter(call.query, "server", "true or false")?.unwrap_or(false);
+    let of_server = of_server.then(|| identity.needs());
     let roles = &mut *account.roles.lock();
     if let Some(NewRoles { assigned }) = new {
         roles.assign(assigned);
     }
-    Ok(reply::ok(&json!({"assigned": roles.assigned(identity), "needed": roles.used.needs()})))
+    let needed = of_server.unwrap_or_else(|| roles.used.needs());
+    Ok(reply::ok(&json!({"assigned": roles.assigned(identity), "needed": needed})))
 }
 
 pub(super) fn requests(activity: &Activity, call: &ControlCall<'_>) -> Answer {

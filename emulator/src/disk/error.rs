@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::frame;
+use crate::text::Shell;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum DiskError {
@@ -35,7 +36,7 @@ pub(crate) enum DiskError {
     Newer { path: PathBuf, version: u32 },
     #[error(
         "{damage}. Nothing was changed. Run `linarite repair --location {}` to save what is \
-         whole; it keeps the original files", location.display()
+         whole; it keeps the original files", Shell::of_user().word(&location.to_string_lossy())
     )]
     Damaged { damage: Damage, location: PathBuf },
     #[error(

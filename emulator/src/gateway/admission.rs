@@ -77,9 +77,11 @@ pub(super) fn open_source<S: Service>(
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Code::CopySourceForbidden,
             _ => return error,
         };
-        let why =
-            format!("the source must be public or carry a SAS that allows reading: {}", error.why);
-        Error::explained(code, why)
+        let need = match (error.code, call.principal) {
+            (Code::AuthorizationPermissionMismatch, Principal::User(_)) => "cannot be read",
+            _ => "must be public or carry a SAS that allows reading",
+        };
+        Error::explained(code, format!("the source {need}: {}", error.why))
     })
 }
 

@@ -11,7 +11,7 @@ use super::{
     connection::{Reception, Role},
     door::Door,
     environment::{self, Environment},
-    ports::Addresses,
+    ports::{Addresses, reachable},
     side_thread::SideThread,
     tls, trust,
 };
@@ -61,8 +61,11 @@ impl Server {
             location.map(|location| engine::open(&world, location, config.fsync)).transpose()?;
         let folder = location.map(|location| location.join(disk::FOLDER_NAME));
         let public_host = config.public_host.as_deref();
-        let tls =
-            config.tls.map(|source| source.load(folder.as_deref(), public_host)).transpose()?;
+        // A stored certificate, which users have come to trust, is made anew only for an identity.
+        let is_published = config.identity.is_some() || folder.is_none();
+        let own_host = is_published.then(|| reachable(addresses.queue).ip().to_string());
+        let certified = public_host.or(own_host.as_deref());
+        let tls = config.tls.map(|source| source.load(folder.as_deref(), certified)).transpose()?;
         let identity = config
             .identity
             .map(|setup| Arc::new(ManagedIdentity::new(&config.accounts, setup.roles)));

@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use itertools::Itertools;
 use rustls::{
     CertificateError, InconsistentKeys,
     client::verify_server_name,
@@ -170,7 +171,7 @@ fn read_pfx(file: &Path, _password: &str) -> Result<Identity> {
 }
 
 fn make(public_host: Option<&str>) -> Result<(rcgen::Certificate, rcgen::KeyPair)> {
-    let names: Vec<_> = NAMES.into_iter().chain(public_host).map(String::from).collect();
+    let names: Vec<_> = NAMES.into_iter().chain(public_host).unique().map(String::from).collect();
     let mut parameters = rcgen::CertificateParams::new(names)?;
     parameters
         .distinguished_name

@@ -12,12 +12,18 @@ use rustls::pki_types::CertificateDer;
 
 type Certificates = Vec<CertificateDer<'static>>;
 
-/// What the file or folder in a variable holds, if it is set. What cannot be read was not trusted.
+/// What the file or folder in a variable holds, if anything.
 fn named_by(variable: &str) -> Option<Certificates> {
     let path = env::var_os(variable).filter(|path| !path.is_empty())?;
-    let path = Some(Path::new(&path));
+    let (shown, path) = (path.display(), Some(Path::new(&path)));
     let (file, folder) = (path.filter(|path| !path.is_dir()), path.filter(|path| path.is_dir()));
-    Some(rustls_native_certs::load_certs_from_paths(file, folder).certs)
+    let certificates = rustls_native_certs::load_certs_from_paths(file, folder).certs;
+    if certificates.is_empty() {
+        // Most often it names the file of an emulator that has stopped.
+        log::warn!("{variable} is taken as not set, since {shown} holds no certificate");
+        return None;
+    }
+    Some(certificates)
 }
 
 /// The system's, and Mozilla's, which Python's Requests brings along.

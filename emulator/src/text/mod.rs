@@ -1,6 +1,7 @@
-//! Text as people write it: JSON documents and durations.
+//! Text as people write it: JSON documents, durations and lines for a shell.
 
 pub(crate) mod json;
+mod shell;
 mod span;
 
-pub(crate) use self::span::Span;
+pub(crate) use self::{shell::Shell, span::Span};

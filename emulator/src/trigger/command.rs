@@ -29,7 +29,7 @@ impl Command {
                 return Outcome::CannotRun(anyhow::Error::new(error).context(what));
             }
         };
-        let ended = group.0.wait().await;
+        let ended = group.wait().await;
         if let Some(relay) = relay {
             relay.finish().await;
         }
@@ -48,6 +48,6 @@ impl Command {
         command.args(&self.arguments).envs(variables).stdin(input_holding(&job.body)?);
         let (errors, relay) = job.last_words.map(|words| words.listen()).transpose()?.unzip();
         command.stderr(errors.unwrap_or_else(std::process::Stdio::inherit));
-        Ok((Group::spawn(&mut command)?, relay))
+        Ok((Group::spawn(command)?, relay))
     }
 }

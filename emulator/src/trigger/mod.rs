@@ -9,7 +9,7 @@ mod job;
 mod last_words;
 mod listener;
 mod options;
-mod process;
+pub(crate) mod process;
 mod state;
 mod subscription;
 mod webhook;

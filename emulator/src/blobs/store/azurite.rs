@@ -259,7 +259,7 @@ impl Row {
         // An object with the keys "0" to "15", or in older releases a list under "data".
         let md5 = &row.content_md5;
         let byte = |index: usize| {
-            md5["data"].get(index).or(md5.get(index.to_string()))?.as_u64()?.try_into().ok()
+            u8::try_from(md5["data"].get(index).or(md5.get(index.to_string()))?.as_u64()?).ok()
         };
         let md5 = BASE64_STANDARD.encode((0..).map_while(byte).collect::<Vec<u8>>());
         for property in Property::ALL {

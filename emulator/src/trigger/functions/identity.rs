@@ -34,6 +34,10 @@ impl Identity {
         Ok(is_emulated.then(|| Self { tokens, queue_url: queue.into(), blob_url: blob.into() }))
     }
 
+    pub(super) fn is_at(&self, origin: &str) -> bool {
+        http::parse_url(&self.queue_url).is_ok_and(|url| http::origin(&url) == origin)
+    }
+
     /// The name of the field that holds a service's URL, such as `queueServiceUri`.
     pub(super) fn field(service: ServiceKind) -> String {
         format!("{service}ServiceUri")

@@ -57,11 +57,22 @@ impl Settings {
             identity: None,
             named_identities: Arc::default(),
         };
-        for (name, value) in environment {
-            settings.all.set(&name.replace("__", ":"), value);
+        let environment: Vec<_> = environment.collect();
+        for (name, value) in &environment {
+            settings.all.set(&name.replace("__", ":"), value.clone());
         }
-        settings.identity = Identity::find(&settings.all)?;
         let private = settings.account_of_exec();
+        // Inside a plain `exec`, the variables of an identity are another server's.
+        let own_server = private.as_ref().and(settings.all.filled("LINARITE_URL"));
+        let identity = Identity::find(&settings.all)?
+            .filter(|identity| own_server.is_none_or(|url| identity.is_at(url)));
+        for (name, value) in &environment {
+            let instead = identity.as_ref().map(|identity| identity.redirected(name, value));
+            if let Some(instead) = instead.filter(|instead| instead != value) {
+                settings.set(name, instead);
+            }
+        }
+        settings.identity = identity;
         let mut offer =
             |name: &str, value: &str| settings.take_from_file(name, value, private.as_deref());
         for (name, value) in file.section("Values").entries() {
@@ -107,7 +118,8 @@ impl Settings {
     /// `private` is the account of an `exec` around us.
     fn take_from_file(&mut self, name: &str, value: &str, private: Option<&str>) {
         let is_it = |other: &str| other.eq_ignore_ascii_case(name);
-        if self.identity.is_some() && SIGN_IN_VARIABLES.into_iter().any(is_it) {
+        let is_secret = name.replace("__", ":").to_lowercase().ends_with(":clientsecret");
+        if self.identity.is_some() && (is_secret || SIGN_IN_VARIABLES.into_iter().any(is_it)) {
             return note(format_args!("{name} is not passed on, as it leads to a real sign-in"));
         }
         let bare = name.strip_prefix("ConnectionStrings:").unwrap_or(name);
@@ -239,6 +251,30 @@ mod tests {
         let settings = Settings::new(&file.unwrap(), std::iter::empty(), Some("")).unwrap();
         let found = settings.connection(None, ServiceKind::Queue).unwrap();
         assert_eq!(found.account, "devstoreaccount1");
+    }
+
+    #[test]
+    fn an_identity_keeps_an_app_on_its_server_and_yields_to_a_plain_exec() {
+        let own = "https://127.0.0.1:1/devstoreaccount1";
+        let file = r#"{"Values": {"Shop__clientSecret": "real"}}"#;
+        let mut environment = vec![
+            ("IDENTITY_ENDPOINT", "http://127.0.0.1:3/msi/token"),
+            ("IDENTITY_HEADER", "secret"),
+            ("AZURE_STORAGE_QUEUE_ENDPOINT", own),
+            ("AZURE_STORAGE_BLOB_ENDPOINT", "https://127.0.0.1:2/devstoreaccount1"),
+            ("Shop__queueServiceUri", "https://shop.test"),
+        ];
+        let app = settings(file, &environment);
+        assert_eq!(
+            (app.get("Shop__queueServiceUri"), app.get("Shop__clientSecret")),
+            (Some(own), None)
+        );
+
+        let account = "AccountName=a;AccountKey=a2V5;QueueEndpoint=http://127.0.0.1:4/a";
+        environment.push(("LINARITE_URL", "http://127.0.0.1:4"));
+        environment.push(("AZURE_STORAGE_CONNECTION_STRING", account));
+        let found = settings(file, &environment).connection(Some("Shop"), ServiceKind::Queue);
+        assert_eq!(found.unwrap().url.port_u16(), Some(4));
     }
 
     #[test]

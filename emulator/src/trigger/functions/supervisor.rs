@@ -69,9 +69,8 @@ impl Supervisor {
     }
 
     async fn run_once(&self, number: u64) -> anyhow::Result<()> {
-        let (mut command, ready) = self.transport.prepare()?;
-        let mut group = Group::spawn(&mut command).context("cannot be started")?;
-        let _watchdog = group.watchdog();
+        let (command, ready) = self.transport.prepare()?;
+        let mut group = Group::spawn_tied(command).context("cannot be started")?;
         let served = async {
             let start = Start { number, connection: ready.await? };
             self.state.send_replace(State::Ready(start.clone()));
@@ -79,7 +78,7 @@ impl Supervisor {
             anyhow::Ok(())
         };
         let exit = tokio::select! {
-            status = group.0.wait() => Some(status?),
+            status = group.wait() => Some(status?),
             condemned = served => condemned.map(|()| None)?,
         };
         if let Some(status) = exit {

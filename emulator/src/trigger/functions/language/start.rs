@@ -23,6 +23,7 @@ use crate::{
 
 /// The Functions host allows as much.
 const LOAD_TIMEOUT: Duration = Duration::from_mins(1);
+const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 /// Without the app's folder on its path at first, since a module there may be called `queue`.
 const PYTHON_BOOTSTRAP: &str = "import sys; sys.path[:] = filter(None, sys.path); \
     exec(compile(sys.stdin.buffer.read(), '<linarite>', 'exec'))";
@@ -140,14 +141,16 @@ fn python(root: &Path, settings: &Settings) -> anyhow::Result<PathBuf> {
         let program = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
         ensure!(
             program.is_file(),
-            "there is no {}, so that environment is broken or from another machine; make it again with `python3 -m venv --clear`",
+            "there is no {}, so that environment is broken or from another machine; make it again with `{PYTHON} -m venv --clear`",
             program.display()
         );
         return Ok(program);
     }
     let names = if cfg!(windows) { ["python", "py"] } else { ["python3", "python"] };
     let found = names.iter().find_map(|name| find_program(name.as_ref(), root).ok());
-    found.context("the app needs Python: a .venv in its folder, or python3 on PATH")
+    found.with_context(|| {
+        format!("the app needs Python: a .venv in its folder, or {PYTHON} on PATH")
+    })
 }
 
 /// The files that `main` in `package.json` names.
