@@ -1,6 +1,6 @@
 //! `linarite functions`, with the sample app and with apps written for one test.
 
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR_STR, Path};
 
 use base64::prelude::*;
 use compat_tests::{ACCOUNT, Client, KEY, actor};
@@ -43,6 +43,7 @@ fn the_sample_app_prices_orders_and_poisons_an_unknown_item() {
     let scene = Scene::with(&[&orders[0], &orders[1]]);
     let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/functions-app");
     let mut command = scene.command("functions --drain");
+    command.env("AzureFunctionsJobHost__customHandler__description__defaultExecutablePath", PYTHON);
     run(command.arg(sample).env("AzureWebJobsStorage", scene.server.connection_string()))
         .exits(1)
         .says("PriceOrder: 3 x tea costs 12\n")
@@ -172,7 +173,7 @@ fn a_faulty_app_is_refused_with_the_file_and_the_cause() {
     ] {
         let scene = app(&["untouched"], &[trigger()]);
         scene.write(file, content);
-        scene.run("functions").exits(1).says(file).says(cause);
+        scene.run("functions").exits(1).says(&file.replace('/', MAIN_SEPARATOR_STR)).says(cause);
         assert_eq!(scene.requests("GetMessages"), 0);
     }
     let scene = app(&[], &[trigger()]);
