@@ -114,7 +114,7 @@ const ROUTES: &[(&str, &str, &[&str], Action)] = {
         ("DELETE", "A/faults/{id}", &[], account(OnAccount::RemoveFault)),
         ("GET", "A/findings", &[], account(OnAccount::Findings)),
         ("DELETE", "A/findings", &[], account(OnAccount::ClearFindings)),
-        ("GET", "A/roles", &[], account(OnAccount::ShowRoles)),
+        ("GET", "A/roles", &["server"], account(OnAccount::ShowRoles)),
         ("PUT", "A/roles", &[], account(OnAccount::AssignRoles)),
         ("GET", "A/requests", &["after"], account(OnAccount::Requests)),
         ("GET", "A/events", &[], account(OnAccount::Events)),
