@@ -20,11 +20,29 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "compat-tests/matrix"))
 
-from install import functions_python  # noqa: E402
+from install import functions_python, node  # noqa: E402
 
 LINUX, WINDOWS, ARM, EXE = (str(Path(path).resolve()) for path in sys.argv[1:])
 SERVE = ("--blob", "--port=0", "--blobPort=0", "--tablePort=0", "--ready-json", "--stop-on-eof")
 PATIENCE = 120
+NODE_APP = """
+const { app, output } = require("@azure/functions");
+app.storageQueue("work", {
+  queueName: "orders",
+  connection: "AzureWebJobsStorage",
+  return: output.storageBlob({ path: "files/made", connection: "AzureWebJobsStorage" }),
+  handler: async (text) => `${text}!`,
+});
+"""
+PYTHON_APP = """
+import azure.functions as func
+app = func.FunctionApp()
+@app.queue_trigger("text", "orders", "AzureWebJobsStorage")
+@app.blob_output("$return", "files/made", "AzureWebJobsStorage")
+def work(text: func.QueueMessage) -> str:
+    return text.get_body().decode() + "!"
+"""
+APPS = {"node": ("src/work.js", NODE_APP), "python": ("function_app.py", PYTHON_APP)}
 Client = Callable[..., bytes]
 
 
@@ -58,7 +76,7 @@ def a_folder_moves_between_killed_servers(folder: Path) -> None:
             assert [message["text"] for message in queues[0]["messages"]] == texts, binary
             assert {name: client("blob", "get", f"files/{name}") for name in blobs} == blobs
             new = [f"thé {visit} {number}" for number in range(200)]
-            client("send", "orders", given="\n".join(new).encode())
+            client("send", "orders", "--concurrency=1", given="\n".join(new).encode())
             texts += new
             # One is replaced, and one has a name that no file on Windows may have.
             for name, size in [("replaced", 3 << 20), (f"con/a:b*{visit}?.", 1000)]:
@@ -113,26 +131,23 @@ def ctrl_c_through_npm_stops_cleanly(folder: Path) -> None:
 
 
 def functions_apps_run_with_an_identity(folder: Path) -> None:
-    trigger = {"type": "queueTrigger", "direction": "in", "name": "text", "queueName": "orders"}
-    output = {"type": "blob", "direction": "out", "name": "$return", "path": "files/made"}
     host = {"version": "2.0", "extensions": {"queues": {"messageEncoding": "none"}}}
     seed = {"queues": [{"name": "orders", "messages": [{"text": "thé"}]}]}
-    sources = {
-        "node": ("index.js", "module.exports = async (context, text) => text + '!';"),
-        "python": ("__init__.py", "def main(text):\n    return text.get_body().decode() + '!'"),
-    }
-    for language, (name, source) in sources.items():
+    for language, (name, source) in APPS.items():
         app = folder / f"my café {language}"
-        (app / "Work").mkdir(parents=True)
-        (app / "Work" / name).write_text(source)
+        (app / name).parent.mkdir(parents=True)
+        (app / name).write_text(source)
         for path, content in [
-            ("Work/function.json", {"bindings": [trigger, output]}),
             ("host.json", host),
+            ("package.json", {"main": "src/*.js"}),
             ("seed.json", seed),
             ("local.settings.json", {"Values": {"FUNCTIONS_WORKER_RUNTIME": language}}),
         ]:
             (app / path).write_text(json.dumps(content))
-        if language == "python":
+        if language == "node":
+            node()
+            (app / "node_modules").symlink_to(ROOT / "compat-tests/node_modules")
+        else:
             run("wine", "python", "-m", "venv", "--without-pip", ".venv", cwd=app)
             libraries = Path(functions_python()).parents[1].glob("lib/*/site-packages")
             shutil.copytree(next(libraries), app / ".venv/Lib/site-packages", dirs_exist_ok=True)
