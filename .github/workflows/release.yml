@@ -96,6 +96,16 @@ jobs:
         with:
           name: release
           path: dist
+      - uses: actions/setup-node@v5
+        with:
+          registry-url: https://registry.npmjs.org
+      - name: Stop here if a secret is missing
+        env:
+          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
+          CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
+        run: |
+          npm whoami
+          test -n "$CARGO_REGISTRY_TOKEN"
       - uses: actions/attest-build-provenance@v3
         with:
           subject-checksums: dist/archives/SHA256SUMS
@@ -117,9 +127,6 @@ jobs:
         with:
           packages-dir: dist/wheels
           skip-existing: true
-      - uses: actions/setup-node@v5
-        with:
-          registry-url: https://registry.npmjs.org
       - name: npm, crates.io and the GitHub release
         env:
           NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}

@@ -162,4 +162,5 @@ def test_the_summary_has_the_least_roles_of_all_tests_together(pytester):
     )
     done = under_exec(["--role=queue-contributor"], "-m", "pytest", "-p", "no:cacheprovider", test)
     assert done.returncode == 0, done.stdout
-    assert "=\nStorage Queue Data Contributor\n=" in done.stdout
+    roles = [line for line in done.stdout.splitlines() if line.startswith("Storage")]
+    assert roles == ["Storage Queue Data Contributor"]

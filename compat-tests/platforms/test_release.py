@@ -61,6 +61,9 @@ def test_a_failure_stops_the_release_and_running_it_again_finishes_it(dist, tmp_
     assert gathered.returncode == 0, gathered.stderr
     windows = dist / "archives/linarite-win32-x64.zip"
     assert sorted(zipfile.ZipFile(windows).namelist()) == ["LICENSE", "linarite.exe"]
+    with tarfile.open(dist / "archives/linarite-linux-x64.tar.gz") as linux:
+        entries = [(entry.name, entry.mode, entry.uid) for entry in linux]
+    assert entries == [("linarite", 0o755, 0), ("LICENSE", 0o644, 0)]
     sums = (dist / "archives/SHA256SUMS").read_text().splitlines()
     assert f"{hashlib.sha256(windows.read_bytes()).hexdigest()}  {windows.name}" in sums
     assert len(sums) == len(PLATFORMS)

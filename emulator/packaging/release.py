@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tarfile
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "compat-tests/packages"))
 
@@ -32,12 +33,19 @@ def only(folder: Path, pattern: str) -> Path:
 
 
 def archive(binary: Path, platform: str, folder: Path) -> None:
-    with scratch() as stage:
-        shutil.copy(ROOT / "LICENSE", stage)
-        # A binary that was downloaded has lost its mode.
-        Path(shutil.copy(binary, stage)).chmod(0o755)
-        kind = "zip" if binary.suffix == ".exe" else "gztar"
-        shutil.make_archive(str(folder / f"linarite-{platform}"), kind, stage)
+    """Only the two files: an entry for their folder would change the one they are unpacked in."""
+    modes = {binary: 0o755, ROOT / "LICENSE": 0o644}
+    if binary.suffix == ".exe":
+        with ZipFile(folder / f"linarite-{platform}.zip", "w", ZIP_DEFLATED) as zipped:
+            for path in modes:
+                zipped.write(path, path.name)
+        return
+    with tarfile.open(folder / f"linarite-{platform}.tar.gz", "w:gz") as packed:
+        for path, mode in modes.items():
+            entry, facts = tarfile.TarInfo(path.name), path.stat()
+            entry.mode, entry.size, entry.mtime = mode, facts.st_size, int(facts.st_mtime)
+            with path.open("rb") as content:
+                packed.addfile(entry, content)
 
 
 def gather(folder: Path, version: str) -> None:
@@ -48,7 +56,7 @@ def gather(folder: Path, version: str) -> None:
     only(built / "linux-x64", f"crate/linarite-{version}.crate")
     for platform, binary in binaries.items():
         archive(binary, platform, archives)
-        shutil.copy(only(built / platform, f"wheel/linarite-{version}-*.whl"), wheels)
+        shutil.copy(only(built / platform, "wheel/linarite-*.whl"), wheels)
     sums = [
         f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.name}\n"
         for path in sorted(archives.iterdir())

@@ -149,3 +149,21 @@ fn a_signal_lets_running_requests_finish_and_exits_with_0() {
         assert_eq!(rig.server.stdout().matches("201 PutMessage").count(), 2);
     }
 }
+
+#[test]
+fn each_commands_help_opens_with_its_own_summary() {
+    let help = |words: &[&str]| {
+        let output = command().args(words).arg("-h").output().unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let all = help(&[]);
+    let listed = all.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let listed = listed.take_while(|line| !line.starts_with("  help"));
+    let commands: Vec<_> = listed
+        .filter_map(|line| line[2..].split_once(' ').filter(|(name, _)| !name.is_empty()))
+        .collect();
+    assert!(commands.len() > 20, "{all}");
+    for (name, summary) in commands {
+        assert!(help(&[name]).starts_with(summary.trim()), "{name}");
+    }
+}

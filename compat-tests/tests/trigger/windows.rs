@@ -11,6 +11,8 @@ fn write_shim(scene: &Scene, name: &str) {
 
 #[test]
 fn a_batch_file_is_found_as_cmd_finds_it_and_its_arguments_stay_text() {
+    // Wine's cmd does not know the escape that keeps the real one from expanding a variable.
+    let last = if std::env::var_os("WINEPREFIX").is_some() { "1|2" } else { "1|2 %OS%" };
     for start in ["exec", "trigger orders --drain"] {
         for name in ["here", "here.cmd", r".\here", "tool"] {
             let scene = Scene::with(&["one"]);
@@ -19,9 +21,9 @@ fn a_batch_file_is_found_as_cmd_finds_it_and_its_arguments_stay_text() {
             // npm puts one for Git Bash beside it.
             scene.write("bin/tool", "#!/bin/sh\n");
             let mut command = scene.command(&format!("{start} -- {name}"));
-            command.args(["print {arguments}", "a b", "x & echo > ran", "1|2"]);
+            command.args(["print {arguments}", "a b", "x & echo > ran", last]);
             let ended = run(command.env("PATH", scene.path("bin"))).exits(0);
-            assert_eq!(ended.stdout, "[a b][x & echo > ran][1|2]\n", "{start} {name}");
+            assert_eq!(ended.stdout, format!("[a b][x & echo > ran][{last}]\n"), "{start} {name}");
             assert!(!scene.path("ran").exists());
         }
     }
@@ -34,6 +36,9 @@ fn a_script_that_needs_an_interpreter_uses_up_no_attempt() {
         scene.write(name, "print()");
         scene.run(&format!("trigger orders -- {name}")).exits(1).says("name the interpreter");
     }
+    scene.run("exec h.py").exits(126).says("name the interpreter");
+    write_shim(&scene, "shim.cmd");
+    run(scene.command("trigger orders -- shim").arg("a\nb")).exits(1).says("line break");
     assert_eq!(scene.requests("GetMessages"), 0);
 }
 

@@ -24,7 +24,7 @@ use super::{
 use crate::{
     client::{console::note, sink::STDERR},
     server::{Config, Server},
-    trigger::process::locate,
+    trigger::process::{find_program, locate},
 };
 
 /// The variables that place a long-running server do not apply to a private one.
@@ -101,6 +101,13 @@ impl Exec {
             Ok(child) => child,
             Err(error) => {
                 note(format_args!("linarite: cannot run {}: {error}", self.command[0].display()));
+                // Windows says no more of a script than "not a valid application".
+                if cfg!(windows)
+                    && error.kind() != io::ErrorKind::NotFound
+                    && let Err(why) = find_program(&self.command[0], &env::current_dir()?)
+                {
+                    note(format_args!("linarite: {}", why.root_cause()));
+                }
                 if config.chaos_seed.is_some()
                     && self.command[0].to_string_lossy().parse::<u64>().is_ok()
                 {

@@ -71,7 +71,10 @@ pub(super) fn trust_hints(certificate: &Path) -> String {
     };
     let (python, node) =
         (set(&["REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"]), set(&["NODE_EXTRA_CA_CERTS"]));
-    format!("  Python: {python}\n  Node:   {node}\n  .NET:   {dotnet}")
+    format!(
+        "  To trust it in {}:\n  Python: {python}\n  Node:   {node}\n  .NET:   {dotnet}",
+        shell.name()
+    )
 }
 
 /// Without quotes, which `docker run --env-file` would take for part of a value.

@@ -19,6 +19,7 @@ use crate::{
     auth::Credentials,
     disk::FOLDER_NAME,
     server::{Config, Duty, Environment, Port, Server},
+    text::Shell,
     world::files::Readers,
 };
 
@@ -166,7 +167,10 @@ fn greeting(
         } else {
             format!("has {}", setup.roles.iter().join(", "))
         };
-        lines.push(format!("The managed identity {roles}. Its variables:"));
+        lines.push(format!(
+            "The managed identity {roles}. Its variables, for {}:",
+            Shell::of_user().name()
+        ));
         lines.extend(identity::for_pasting(environment).iter().map(|line| format!("  {line}")));
     } else if let Some(path) = server.own_certificate() {
         lines.push(format!("Certificate: {}\n{}", path.display(), identity::trust_hints(path)));

@@ -14,12 +14,17 @@ pub(crate) enum Shell {
 }
 
 impl Shell {
-    /// The one that this process was most likely started from.
+    /// The one that `LINARITE_SHELL` names, or else that we were most likely started from.
     pub(crate) fn of_user() -> Self {
         Self::guess(cfg!(windows), |name| env::var(name).ok())
     }
 
     fn guess(windows: bool, variable: impl Fn(&str) -> Option<String>) -> Self {
+        let asked = variable("LINARITE_SHELL").unwrap_or_default();
+        let mut all = [Self::Posix, Self::Fish, Self::PowerShell, Self::Cmd].into_iter();
+        if let Some(shell) = all.find(|shell| shell.name().eq_ignore_ascii_case(&asked)) {
+            return shell;
+        }
         let has = |name| variable(name).is_some();
         if !windows {
             let fish = variable("SHELL").is_some_and(|path| path.ends_with("/fish"));
@@ -35,6 +40,15 @@ impl Shell {
             Self::Cmd
         } else {
             Self::PowerShell
+        }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Posix => "sh",
+            Self::Fish => "fish",
+            Self::PowerShell => "PowerShell",
+            Self::Cmd => "cmd",
         }
     }
 
@@ -99,6 +113,7 @@ mod tests {
             (true, "PSModulePath=C:", PowerShell),
             (true, "PSModulePath=C: PROMPT=$P$G", Cmd),
             (true, "PROMPT=$P$G npm_execpath=npm-cli.js", PowerShell),
+            (true, "PROMPT=$P$G LINARITE_SHELL=powershell", PowerShell),
             (true, "PROMPT=$P$G MSYSTEM=MINGW64", Posix),
         ] {
             let variable = |name: &str| {

@@ -2,12 +2,12 @@
 
 use std::{env, ffi::OsString, io, path::PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
 use super::{
     job::{Job, Outcome},
     last_words::Relay,
-    process::{Group, find_program, input_holding},
+    process::{Group, find_program, input_holding, is_batch_file},
 };
 
 pub(crate) struct Command {
@@ -18,7 +18,14 @@ pub(crate) struct Command {
 impl Command {
     pub(crate) fn new(words: &[OsString]) -> anyhow::Result<Self> {
         let (name, arguments) = words.split_first().context("there is no command to run")?;
-        Ok(Self { program: find_program(name, &env::current_dir()?)?, arguments: arguments.into() })
+        let program = find_program(name, &env::current_dir()?)?;
+        let has_break = |word: &OsString| word.to_string_lossy().contains(['\r', '\n']);
+        ensure!(
+            !(is_batch_file(&program) && arguments.iter().any(has_break)),
+            "cannot start {}: a batch file takes no argument with a line break",
+            name.display()
+        );
+        Ok(Self { program, arguments: arguments.into() })
     }
 
     pub(super) async fn run(&self, job: &Job<'_>) -> Outcome {

@@ -78,7 +78,7 @@ impl Connection {
     }
 }
 
-/// The flags of a command that needs the control API.
+// The flags of a command that needs the control API. A doc comment would become its help.
 #[derive(Args)]
 pub(super) struct Target {
     #[command(flatten)]

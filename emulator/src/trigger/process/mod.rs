@@ -24,7 +24,7 @@ pub(crate) fn locate(name: &OsStr, folder: &Path) -> Option<PathBuf> {
 }
 
 /// Like [`locate`], and refuses a program that could not be started.
-pub(super) fn find_program(name: &OsStr, folder: &Path) -> anyhow::Result<PathBuf> {
+pub(crate) fn find_program(name: &OsStr, folder: &Path) -> anyhow::Result<PathBuf> {
     let found = locate(name, folder).ok_or_else(|| {
         if folder.join(name).is_file() {
             anyhow!(platform::NOT_EXECUTABLE)
@@ -35,6 +35,11 @@ pub(super) fn find_program(name: &OsStr, folder: &Path) -> anyhow::Result<PathBu
     found
         .and_then(|path| platform::check_interpreter(&path).map(|()| path))
         .with_context(|| format!("cannot start {}", name.display()))
+}
+
+pub(super) fn is_batch_file(program: &Path) -> bool {
+    let is = |kind| program.extension().is_some_and(|own| own.eq_ignore_ascii_case(kind));
+    cfg!(windows) && (is("cmd") || is("bat"))
 }
 
 /// A standard input that is complete before its reader starts, so our death cannot cut it short.

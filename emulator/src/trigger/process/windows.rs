@@ -49,12 +49,12 @@ pub(in crate::trigger) fn output_is_closed() -> bool {
 
 /// Learning this by running the script would cost a message one of its attempts.
 pub(super) fn check_interpreter(program: &Path) -> anyhow::Result<()> {
-    let is_batch = program
-        .extension()
-        .is_some_and(|kind| kind.eq_ignore_ascii_case("cmd") || kind.eq_ignore_ascii_case("bat"));
+    if super::is_batch_file(program) {
+        return Ok(());
+    }
     // The Store's aliases, such as python.exe, run though they cannot be opened.
     let Ok(mut file) = File::open(program) else { return Ok(()) };
     let mut magic = [0; 2];
-    ensure!(is_batch || (file.read_exact(&mut magic).is_ok() && &magic == b"MZ"), NOT_EXECUTABLE);
+    ensure!(file.read_exact(&mut magic).is_ok() && &magic == b"MZ", NOT_EXECUTABLE);
     Ok(())
 }
