@@ -2,7 +2,7 @@
 
 from html import escape
 
-from comparison import Row, shown
+from rows import Row, shown
 
 MEASURES = ("Requests a second", "CPU a request, on disk, put/get", "Spawn", "Idle memory")
 COLOURS = {"Azurite": "#9aa4b2", "Linarite": "#1f5fd6", "Bare hyper": "#cdd3dc"}

@@ -2,13 +2,12 @@
 
 import subprocess
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from statistics import median
 
-from comparison import BACKLOG, shown
-from servers import FLOOR, LINARITE, Load, running
+from comparison import BACKLOG
+from rows import shown
+from servers import LINARITE, Load, running
 
 COLUMNS = ["Case", "Requests a second", "CPU a request (µs)", "p99 (ms)", "Worst (ms)"]
 
@@ -36,10 +35,7 @@ def meanwhile(step: Callable[[], object]) -> Iterator[None]:
 
 
 def variations() -> Iterator[list[str]]:
-    with running(FLOOR) as server:
-        yield cells("The floor, for the machine's own pauses", server.load("put"))
     with running(LINARITE) as server:
-        yield cells("Put/get/delete", server.load("cycle"))
         yield cells("64 KiB messages", server.load("cycle", size=65_536))
         yield cells("10,000 queues", server.load("cycle", queues=10_000))
         server.fill(200_000)
@@ -77,15 +73,3 @@ def backlogs() -> Iterator[list[str]]:
         with meanwhile(lambda: server.control("GET", "queues")):
             load = server.load("cycle", seconds=5)
         yield cells(f"While {BACKLOG:,} messages expire", load)
-
-
-def ten_million() -> Iterator[list[str]]:
-    with running(LINARITE) as server:
-        held = 0
-        for count in BACKLOG, 10 * BACKLOG:
-            server.fill(count - held)
-            held = count
-            time.sleep(2)
-            restart, memory = median(server.restart_ms() for _ in range(3)), server.mib()
-            case = f"Behind {count:,} ({shown(memory)} MiB), after a restart in {shown(restart)} ms"
-            yield cells(case, server.load("cycle"))

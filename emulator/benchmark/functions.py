@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from comparison import ROUNDS, shown
+from comparison import ROUNDS
+from rows import shown
 from servers import LINARITE, ROOT, WORK, Server, running
 
 sys.path.append(str(ROOT / "compat-tests/matrix"))

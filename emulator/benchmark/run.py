@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Run Linarite, Azurite and a bare hyper server side by side, and print Markdown tables.
 
-It needs Linux, Rust, Node.js, 6 GB of memory and of disk, and a machine that is otherwise idle.
+It needs Linux, Rust, Node.js, Valgrind, 6 GB of memory and of disk, and a machine that is otherwise idle.
 """
 
 import argparse
@@ -13,21 +13,30 @@ from pathlib import Path
 import chart
 import cliffs
 import comparison
+import counts
+import first_build
 import functions
 import servers
 import transfers
+from rows import median_row
 
 COMPARISONS = {
     "throughput": comparison.throughput,
     "startup": comparison.startup,
     "depth": comparison.depth,
     "connections": comparison.connections,
+    "blobs": transfers.blob_cpu,
     "transfers": transfers.transfers,
+}
+# These repeat well, or take their own medians.
+SINGLE_RUNS = {
+    "counts": counts.counts,
+    "restarts": comparison.restarts,
+    "first-build": first_build.first_build,
 }
 CLIFFS = {
     "variations": cliffs.variations,
     "backlogs": cliffs.backlogs,
-    "ten-million": cliffs.ten_million,
 }
 
 
@@ -48,9 +57,10 @@ def busy_and_stolen_ticks() -> tuple[int, int]:
 
 
 def main() -> None:
-    everything = [*COMPARISONS, *CLIFFS, "functions"]
+    everything = [*COMPARISONS, *SINGLE_RUNS, *CLIFFS, "functions"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=everything, default=everything)
+    parser.add_argument("--runs", type=int, default=3, help="report the median of this many")
     parser.add_argument("--chart", type=Path, help="write an SVG chart to this file")
     arguments = parser.parse_args()
     # An exit unwinds, which ends the servers.
@@ -61,12 +71,14 @@ def main() -> None:
     before = busy_and_stolen_ticks()
 
     rows = []
-    if parts := [part for name, part in COMPARISONS.items() if name in arguments.only]:
+    if parts := [part for part in (COMPARISONS | SINGLE_RUNS).items() if part[0] in arguments.only]:
         azurite = f"Azurite {servers.AZURITE_VERSION}"
         print_head(["Measure", azurite, "Floor", "Linarite", "Target", "Result"])
-        for row in (row for part in parts for row in part()):
-            print_row(row.cells())
-            rows.append(row)
+        for name, part in parts:
+            runs = [list(part()) for _ in range(arguments.runs if name in COMPARISONS else 1)]
+            for row in map(median_row, zip(*runs, strict=True)):
+                print_row(row.cells())
+                rows.append(row)
     if arguments.chart:
         arguments.chart.write_text(chart.draw(rows), encoding="utf-8")
     if cases := [part for name, part in CLIFFS.items() if name in arguments.only]:

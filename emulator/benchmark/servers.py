@@ -1,5 +1,6 @@
 """Builds, starts and watches the three servers. It reads /proc, so it needs Linux."""
 
+import ctypes
 import json
 import os
 import re
@@ -33,7 +34,9 @@ def build() -> None:
     WORK.mkdir(parents=True, exist_ok=True)
     # Built apart, so that neither is compiled with the other's features.
     packages = [["--package=bench", "--examples"]]
-    packages += [] if os.environ.get("LINARITE_BIN") else [["--package=linarite"]]
+    # Its symbols, which no running server loads, tell SHA-256 from the other instructions.
+    ours = ["--package=linarite", "--config=profile.release.package.linarite.strip=false"]
+    packages += [] if os.environ.get("LINARITE_BIN") else [ours]
     for package in packages:
         subprocess.run(["cargo", "build", "--release", "--locked", *package], cwd=ROOT, check=True)
     if not Path(AZURITE[1]).exists():
@@ -104,12 +107,13 @@ class Server:
 
     def cpu_seconds(self) -> float:
         """User and system time of all threads, ended ones too."""
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        clock = ctypes.c_int()
+        ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(clock))
+        return time.clock_gettime(clock.value)
 
     def load(self, workload: str, *, may_fail: bool = False, **options: int | str | Path) -> Load:
-        command = [TARGET / "release/examples/load", workload, f"--port={self.port}"]
-        command += [f"--{name}={value}" for name, value in options.items()]
+        command = [TARGET / "release/examples/load", workload]
+        command += [f"--{name}={value}" for name, value in {"port": self.port, **options}.items()]
         before = self.cpu_seconds()
         report = json.loads(subprocess.check_output(list(map(str, command))))
         cpu = self.cpu_seconds() - before

@@ -1,23 +1,30 @@
-"""A blob of 1 GiB up and down, and what its upload does to queue requests."""
+"""Blobs up and down, and what a large upload does to queue requests."""
 
 import base64
+import hashlib
 import hmac
+import os
 import socket
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from http.client import HTTPConnection
 from random import Random
 from statistics import median
 from urllib.parse import urlencode
 
-from comparison import ROUNDS, Row
-from servers import AZURITE_ALL, LINARITE, START_SECONDS, Program, Server, running
+from comparison import ROUNDS, once
+from rows import Row
+from servers import AZURITE_ALL, LINARITE, START_SECONDS, WORK, Program, Server, running
 
 MIB = 1 << 20
 BLOB_MIB = 1024
+MEDIUM_MIB = 128
+SMALL_BLOBS = 2000
 KEY = "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw=="
 
 
@@ -84,6 +91,58 @@ def with_blobs(program: Program) -> Iterator[tuple[Server, Blobs]]:
         yield server, blobs
 
 
+def copy_with_md5() -> tuple[float, float]:
+    """Return the CPU milliseconds and the MiB a second of the least that an upload must do."""
+    with tempfile.TemporaryFile(dir=WORK) as source, tempfile.TemporaryFile(dir=WORK) as copy:
+        source.write(Random(1).randbytes(MIB) * MEDIUM_MIB)
+        source.flush()
+        os.fsync(source.fileno())
+        source.seek(0)
+        md5, buffer = hashlib.md5(), bytearray(MIB // 4)
+        began, cpu = time.perf_counter(), time.process_time()
+        while source.readinto(buffer):
+            md5.update(buffer)
+            copy.write(buffer)
+        copy.flush()
+        os.fsync(copy.fileno())
+        return (time.process_time() - cpu) * 1000, MEDIUM_MIB / (time.perf_counter() - began)
+
+
+def blob_cpu() -> Iterator[Row]:
+    def measure(program: Program) -> list[float]:
+        with with_blobs(program) as (server, blobs):
+
+            def small(workload: str, **options: int | str) -> float:
+                options |= {"port": blobs.port, "count": SMALL_BLOBS, "size": 4096, "seconds": 60}
+                return server.load(workload, may_fail=False, **options).cpu_us
+
+            def large(method: str, mib: int) -> float:
+                before = server.cpu_seconds()
+                blobs.transfer(method, "bench/medium?", mib)
+                return (server.cpu_seconds() - before) * 1000
+
+            small("upload", prefix="warm")
+            return [
+                small("upload"),
+                small("download"),
+                small("upload", prefix="alone", connections=1),
+                median(large("PUT", MEDIUM_MIB) for _ in range(ROUNDS)),
+                median(large("GET", 0) for _ in range(ROUNDS)),
+            ]
+
+    theirs, ours = measure(AZURITE_ALL), measure([*LINARITE, "azurite"])
+    copy_cpu = median(copy_with_md5()[0] for _ in range(3))
+    measures = [
+        ("CPU to put a 4 KiB blob (µs)", None, 0.05),
+        ("CPU to get it (µs)", None, 0.05),
+        ("CPU to put it, on one connection (µs)", None, None),
+        (f"CPU to put a {MEDIUM_MIB} MiB blob (ms)", copy_cpu, 0.5),
+        ("CPU to get it (ms)", None, 0.5),
+    ]
+    for (name, floor, limit), their, our in zip(measures, theirs, ours, strict=True):
+        yield Row(name, their, floor, our, "Azurite", limit)
+
+
 def transfers() -> Iterator[Row]:
     def measure(program: Program, rounds: int) -> list[float]:
         with with_blobs(program) as (server, blobs):
@@ -100,7 +159,8 @@ def transfers() -> Iterator[Row]:
         slowdown = median(late / usual for late, usual in zip(beside, alone, strict=True))
         return [median(up), median(down), peak, median(alone), median(beside), slowdown]
 
-    theirs, ours = measure(AZURITE_ALL, 1), measure([*LINARITE, "azurite"], ROUNDS)
+    theirs = once("transfers", partial(measure, AZURITE_ALL, 1))
+    ours = measure([*LINARITE, "azurite"], 3)
     measures = [
         ("A 1 GiB blob: upload (MiB a second)", None),
         ("A 1 GiB blob: download (MiB a second)", None),
@@ -109,5 +169,6 @@ def transfers() -> Iterator[Row]:
         ("Put/get/delete while 1 GiB uploads: p99 (ms)", None),
         ("The second p99 over the first", 2),
     ]
+    copy_rate = median(copy_with_md5()[1] for _ in range(3))
     for (name, limit), their, our in zip(measures, theirs, ours, strict=True):
-        yield Row(name, their, None, our, limit=limit)
+        yield Row(name, their, copy_rate if "upload (" in name else None, our, limit=limit)

@@ -85,6 +85,33 @@ fn everything_survives_a_kill() {
 }
 
 #[test]
+fn small_blobs_that_arrive_together_survive_a_kill_and_each_others_deletion() {
+    let location = Location::new();
+    let mut rig = location.start(&BOX);
+    let content = |number: usize| number.to_string().repeat(number * 30);
+    std::thread::scope(|scope| {
+        for first in 0..8 {
+            let client = rig.server.blob_client();
+            scope.spawn(move || {
+                for number in (first..80).step_by(8) {
+                    client.upload(&format!("/box/{number}"), content(number));
+                }
+            });
+        }
+    });
+    for number in (0..80).step_by(2) {
+        rig.request("DELETE", &format!("/box/{number}")).gives("202");
+    }
+    rig.server.kill();
+    rig = location.start(&[]);
+    for number in (1..80).step_by(2) {
+        assert_eq!(rig.text(&format!("/box/{number}")), content(number));
+        rig.request("DELETE", &format!("/box/{number}")).gives("202");
+    }
+    wait_for_files(&location, &[]);
+}
+
+#[test]
 fn a_server_without_blob_keeps_the_blobs_even_through_a_compaction() {
     let location = Location::new();
     let rig = location.start(&[]);

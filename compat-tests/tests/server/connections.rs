@@ -61,6 +61,37 @@ fn pipelined_requests_are_answered_in_order() {
 }
 
 #[test]
+fn pipelined_metadata_keeps_its_case_behind_bodies_that_quote_other_spellings() {
+    let rig = Rig::new();
+    let quote = "\r\n\r\nPUT /jobs HTTP/1.1\r\nx-ms-meta-TEAM: a\r\n\r\n";
+    let body = BODY.replace("hello", quote);
+    let chunks = format!("{:x}\r\n{body}\r\n0\r\nx-ms-meta-TEAM: a\r\n\r\n", body.len());
+    let chunked = rig.request("POST", "/jobs/messages").header("Transfer-Encoding", "chunked");
+    let creating = |queue, count| {
+        let request = rig.request("PUT", queue).header("x-ms-meta-Team", "a");
+        (0..count).fold(request, |all, number| all.header(&format!("x-ms-meta-Key{number}"), "b"))
+    };
+    let mut connection = rig.open_with(
+        &[
+            rig.putting("", quote).to_bytes(),
+            creating("/few", 1).to_bytes(),
+            [chunked.to_bytes(), chunks.into()].concat(),
+            creating("/many", 300).to_bytes(),
+            creating("/more", 2).to_bytes(),
+        ]
+        .concat(),
+    );
+    for _ in 0..5 {
+        Response::read(&mut connection, "PUT").unwrap().expect(201);
+    }
+    for (queue, count) in [("few", 1), ("many", 300), ("more", 2)] {
+        let headers = rig.request("GET", &format!("/{queue}?comp=metadata")).send().headers;
+        let spelt = |start| headers.iter().filter(|(name, _)| name.starts_with(start)).count();
+        assert_eq!((spelt("x-ms-meta-Team"), spelt("x-ms-meta-Key")), (1, count), "{queue}");
+    }
+}
+
+#[test]
 fn a_client_that_expects_100_continue_gets_it() {
     let rig = Rig::new();
     let mut connection = rig.open_with(&expectant_head(&rig));

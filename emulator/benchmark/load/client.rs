@@ -35,6 +35,8 @@ pub(crate) struct Client {
     mac: Hmac<Sha256>,
     host: String,
     date: String,
+    /// Whether each request says that its body is a block blob.
+    pub(crate) sends_blobs: bool,
     output: Vec<u8>,
     input: Vec<u8>,
     /// The body of the latest response.
@@ -67,6 +69,7 @@ impl Client {
             host: format!("127.0.0.1:{port}"),
             // A run is shorter than the 15 minutes for which a date stays valid.
             date: httpdate::fmt_http_date(SystemTime::now()),
+            sends_blobs: false,
             output: Vec::new(),
             input: Vec::with_capacity(4096),
             body: Vec::new(),
@@ -99,12 +102,15 @@ impl Client {
     fn encode(&mut self, verb: &str, path: &str, query: &[(&str, &str)], body: &[u8]) -> Result {
         let Self { output: out, host, date, .. } = self;
         let length = body.len();
+        let blob_type = self.sends_blobs.then_some("x-ms-blob-type:BlockBlob");
         out.clear();
         match length {
             0 => write!(out, "{verb}\n\n\n\n\n\n")?,
             _ => write!(out, "{verb}\n\n\n{length}\n\napplication/xml\n")?,
         }
-        write!(out, "\n\n\n\n\n\nx-ms-date:{date}\nx-ms-version:{VERSION}\n")?;
+        write!(out, "\n\n\n\n\n\n")?;
+        blob_type.map(|header| writeln!(out, "{header}")).transpose()?;
+        write!(out, "x-ms-date:{date}\nx-ms-version:{VERSION}\n")?;
         write!(out, "/{ACCOUNT}/{ACCOUNT}/{path}")?;
         for (name, value) in query {
             write!(out, "\n{name}:{value}")?;
@@ -129,6 +135,7 @@ impl Client {
             " HTTP/1.1\r\nHost: {host}\r\nx-ms-date: {date}\r\nx-ms-version: {VERSION}\r\n\
              Authorization: SharedKey {ACCOUNT}:{signature}\r\nContent-Length: {length}\r\n"
         )?;
+        blob_type.map(|header| write!(out, "{header}\r\n")).transpose()?;
         if length > 0 {
             out.extend_from_slice(b"Content-Type: application/xml\r\n");
         }

@@ -1,4 +1,4 @@
-//! A closed-loop load generator for a queue emulator on 127.0.0.1. It prints one line of JSON.
+//! A closed-loop load generator for a storage emulator on 127.0.0.1. It prints one line of JSON.
 
 mod client;
 mod worker;
@@ -35,6 +35,10 @@ enum Workload {
     Cycle,
     /// Get 32 and delete each, until the queue is empty
     Drain,
+    /// Put blobs, into containers in place of queues
+    Upload,
+    /// Get the blobs that as many uploads have put
+    Download,
 }
 
 #[derive(Parser)]
@@ -52,7 +56,7 @@ struct Options {
     /// The queues are PREFIX-0, PREFIX-1 and so on
     #[arg(long, default_value = "load")]
     prefix: String,
-    /// Bytes of text in a message
+    /// Bytes of text in a message, or in a blob
     #[arg(long, default_value_t = 256, value_parser = value_parser!(u32).range(32..=65_536))]
     size: u32,
     /// Hide each new message for this many seconds
@@ -72,12 +76,16 @@ async fn prepare(options: &Options) -> Result<(Vec<String>, Vec<Client>)> {
     for _ in 0..options.connections {
         clients.push(Client::connect(options.port, tls.as_ref()).await?);
     }
+    let (query, within): (&[_], _) = match options.workload {
+        Workload::Upload | Workload::Download => (&[("restype", "container")], "blob"),
+        Workload::Put | Workload::Cycle | Workload::Drain => (&[], "messages"),
+    };
     let mut paths = Vec::new();
     for index in 0..options.queues {
-        let queue = format!("{}-{index}", options.prefix);
-        match clients[0].call("PUT", &queue, &[], b"").await? {
-            201 | 204 => paths.push(queue + "/messages"),
-            status => return Err(format!("creating {queue} returned {status}").into()),
+        let name = format!("{}-{index}", options.prefix);
+        match clients[0].call("PUT", &name, query, b"").await? {
+            201 | 204 | 409 => paths.push(format!("{name}/{within}")),
+            status => return Err(format!("creating {name} returned {status}").into()),
         }
     }
     Ok((paths, clients))

@@ -23,7 +23,7 @@ pub(crate) struct Tally {
 
 pub(crate) struct Run {
     pub(crate) options: Options,
-    /// Each queue's path, ending in `/messages`.
+    /// Each queue's path, ending in `/messages`, or how the paths of a container's blobs start.
     pub(crate) paths: Vec<String>,
     pub(crate) first_key: Key,
     pub(crate) deadline: Instant,
@@ -46,6 +46,7 @@ impl Worker {
         let outcome = match self.run.options.workload {
             Workload::Drain => timeout_at(limit, self.drain()).await,
             Workload::Put | Workload::Cycle => timeout_at(limit, self.produce()).await,
+            Workload::Upload | Workload::Download => timeout_at(limit, self.transfer()).await,
         };
         if let Err(error) = outcome.unwrap_or_else(|_| Err("no answer".into())) {
             self.run.tally.borrow_mut().errors.push(error.to_string());
@@ -110,6 +111,25 @@ impl Worker {
             self.call(("POST", 201), path, query, &body).await?;
             if run.options.workload == Workload::Cycle && !self.consume(path, "1").await? {
                 return Err("no message after an acknowledged put".into());
+            }
+        }
+        Ok(())
+    }
+
+    async fn transfer(&mut self) -> Result {
+        let run = self.run.clone();
+        let mut content = vec![b'x'; run.options.size as usize];
+        self.client.sends_blobs = run.options.workload == Workload::Upload;
+        while let Some(ticket) = self.ticket() {
+            let path = format!("{}-{ticket}", run.paths[ticket % run.paths.len()]);
+            write!(&mut content[..], "{ticket:032x}")?;
+            if self.client.sends_blobs {
+                self.call(("PUT", 201), &path, &[], &content).await?;
+            } else {
+                self.call(("GET", 200), &path, &[], b"").await?;
+                if self.client.body != content {
+                    return Err(format!("{path} has other content than was put").into());
+                }
             }
         }
         Ok(())

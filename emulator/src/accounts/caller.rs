@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use hyper::{HeaderMap, header};
+use hyper::header::HeaderValue;
 use parking_lot::Mutex;
 
 use crate::azure::OWN_AGENT_PREFIX;
@@ -51,8 +51,8 @@ impl Peer {
         self.address.ip()
     }
 
-    pub(crate) fn caller(&self, headers: &HeaderMap) -> Arc<Caller> {
-        let agent = headers.get(header::USER_AGENT).map_or(&[][..], |agent| agent.as_bytes());
+    pub(crate) fn caller(&self, agent: Option<&HeaderValue>) -> Arc<Caller> {
+        let agent = agent.map_or(&[][..], HeaderValue::as_bytes);
         let agent = &agent[..agent.len().min(MAX_AGENT_BYTES)];
         let mut last = self.caller.lock();
         last.take_if(|caller| *caller.agent != *agent);

@@ -3,8 +3,10 @@
 use std::{fmt, str::FromStr};
 
 use base64::prelude::*;
+use base64_simd::AsOut;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
+use subtle::ConstantTimeEq;
 
 pub(crate) const DEVELOPMENT_ACCOUNT: &str = "devstoreaccount1";
 /// The published key that every Azure Storage SDK ships with.
@@ -49,11 +51,11 @@ impl Key {
     }
 
     /// Compares in constant time.
-    pub(crate) fn signed(&self, text: &[u8], signature: &str) -> bool {
-        let mut bytes = [0; 33];
-        BASE64_STANDARD.decode_slice(signature, &mut bytes).is_ok_and(|length| {
-            self.mac.clone().chain_update(text).verify_slice(&bytes[..length]).is_ok()
-        })
+    pub(crate) fn signed(&self, text: &[u8], signature: &[u8]) -> bool {
+        let (hash, mut own) = (self.mac.clone().chain_update(text).finalize(), [0; 44]);
+        let own = base64_simd::STANDARD.encode(hash.as_bytes(), own[..].as_out());
+        let differences = own.iter().zip(signature).fold(0, |all, (own, sent)| all | own ^ sent);
+        own.len() == signature.len() && differences.ct_eq(&0).into()
     }
 }
 
@@ -70,7 +72,7 @@ impl FromStr for Key {
 
 impl PartialEq for Key {
     fn eq(&self, other: &Self) -> bool {
-        subtle::ConstantTimeEq::ct_eq(self.base64.as_bytes(), other.base64.as_bytes()).into()
+        self.base64.as_bytes().ct_eq(other.base64.as_bytes()).into()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Authentication: from a request's credentials to who is calling.
 
-use hyper::header;
+use hyper::header::HeaderValue;
 
 use super::{
     AuthOptions, Credentials, Request, Sas,
@@ -27,34 +27,37 @@ pub(crate) fn authenticate(
     policy: impl FnOnce(&str) -> Option<Policy>,
     now: Timestamp,
 ) -> Result<Principal, Error> {
-    let headers = &request.head.headers;
-    let authorization = headers.get(header::AUTHORIZATION).map(|value| {
-        let text = value.to_str().unwrap_or("");
-        text.split_once(' ').unwrap_or((text, ""))
-    });
+    let authorization = request.common.authorization;
     let bearer = || {
-        let token = authorization.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("Bearer"));
-        token.map(|(_, token)| bearer::verify(request, account, options, token, now)).transpose()
+        let token =
+            authorization.map(words).filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Bearer"));
+        let token = token.map(|(_, token)| str::from_utf8(token).expect("it is ASCII"));
+        token.map(|token| bearer::verify(request, account, options, token, now)).transpose()
     };
     if request.query.get("sig").is_some() {
         let sas = Sas::new(request.query, request.scheme)?;
         let grant = sas_check::verify(&sas, request, account, options, bearer, policy, now)?;
         return Ok(Principal::Sas(grant.into()));
     }
-    if let Some(identity) = bearer()? {
-        return Ok(Principal::User(identity.into()));
-    }
-    let (lite, credential) = match authorization {
-        Some(("SharedKey", credential)) => (false, credential),
-        Some(("SharedKeyLite", credential)) => (true, credential),
-        Some(_) => {
+    let Some(authorization) = authorization else { return Ok(Principal::Anonymous) };
+    let (lite, credential) = match words(authorization) {
+        (b"SharedKey", credential) => (false, credential),
+        (b"SharedKeyLite", credential) => (true, credential),
+        _ => {
             let why =
                 "The Authorization header must start with SharedKey, SharedKeyLite or Bearer.";
-            return Err(Error::denied(Code::InvalidAuthenticationInfo, why));
+            let unknown = || Error::denied(Code::InvalidAuthenticationInfo, why);
+            return Ok(Principal::User(bearer()?.ok_or_else(unknown)?.into()));
         }
-        None => return Ok(Principal::Anonymous),
     };
     shared_key::verify(request, account, lite, credential)?;
-    shared_key::check_date(headers, options.strict.then_some(now))?;
+    shared_key::check_date(request, options.strict.then_some(now))?;
     Ok(Principal::Owner)
+}
+
+/// The scheme and what follows it; neither unless the header is ASCII.
+fn words(authorization: &HeaderValue) -> (&[u8], &[u8]) {
+    let bytes = Some(authorization.as_bytes()).filter(|bytes| bytes.is_ascii()).unwrap_or(b"");
+    let blank = bytes.iter().position(|&byte| byte == b' ');
+    blank.map_or((bytes, b""), |blank| (&bytes[..blank], &bytes[blank + 1..]))
 }

@@ -5,11 +5,12 @@ use std::net::IpAddr;
 use hyper::http::request::Parts;
 
 use super::SasScheme;
-use crate::azure::{Query, ResourceName, Version};
+use crate::azure::{CommonHeaders, Query, ResourceName, Version};
 
 /// A routed request, before its credentials are checked.
 pub(crate) struct Request<'a> {
     pub(crate) head: &'a Parts,
+    pub(crate) common: &'a CommonHeaders<'a>,
     pub(crate) query: &'a Query<'a>,
     pub(crate) scheme: &'static SasScheme,
     /// The resource that a SAS for just one must be signed for.

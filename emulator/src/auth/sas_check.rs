@@ -101,7 +101,12 @@ fn check_signature<'k>(
     for key in &account.keys {
         let derived =
             (sas.kind == Kind::Delegation).then(|| delegation_key(sas, &account.name, key));
-        if derived.transpose()?.as_ref().unwrap_or(key).signed(text.as_bytes(), signature) {
+        if derived
+            .transpose()?
+            .as_ref()
+            .unwrap_or(key)
+            .signed(text.as_bytes(), signature.as_bytes())
+        {
             return Ok(key);
         }
     }

@@ -2,15 +2,13 @@
 
 use std::{borrow::Cow, cmp::Ordering, time::Duration};
 
-use hyper::{HeaderMap, header};
+use hyper::{HeaderMap, header, header::HeaderValue};
 use itertools::Itertools;
 use percent_encoding::percent_decode_str;
+use smallvec::SmallVec;
 
 use super::{Credentials, Request};
-use crate::{
-    azure,
-    azure::{Code, Error, Query, Timestamp},
-};
+use crate::azure::{Code, Error, Query, Timestamp, header_text};
 
 /// Azure's limit on the age of a signed request.
 const MAX_SKEW: Duration = Duration::from_mins(15);
@@ -55,7 +53,18 @@ const QUIRKS: [Quirk; 9] = [
 const MAX_RESPELLED_BYTES: usize = 256 * 1024;
 const MIN_RESPELLINGS: usize = 15;
 
-type Header<'a> = (&'a str, &'a [u8]);
+/// Places among the standard headers.
+const LENGTH: usize = 2;
+const MD5: usize = 3;
+const DATE: usize = 5;
+
+/// The headers that a signature covers.
+struct Covered<'a> {
+    /// Their values, in the order in which they are signed.
+    standard: [&'a [u8]; 11],
+    /// The `x-ms-` ones without that prefix, in Azure's order.
+    custom: SmallVec<[(&'a str, &'a [u8]); 4]>,
+}
 
 /// What a `SharedKey` signature covers.
 pub(crate) struct Signed<'a> {
@@ -70,24 +79,43 @@ pub(crate) struct Signed<'a> {
 
 impl Signed<'_> {
     pub(crate) fn string_to_sign(&self) -> Vec<u8> {
-        self.spell(&self.custom_headers(), &[])
+        self.spell(&self.covered(), &[])
     }
 
-    /// The `x-ms-` headers without that prefix, in Azure's order.
-    fn custom_headers(&self) -> Vec<Header<'_>> {
-        let mut custom = Vec::with_capacity(self.headers.len());
+    fn covered(&self) -> Covered<'_> {
+        let mut standard: [&[u8]; 11] = [b""; 11];
+        let mut custom = SmallVec::<[_; 4]>::new();
         for (name, value) in self.headers {
-            custom.extend(name.as_str().strip_prefix("x-ms-").map(|name| (name, value.as_bytes())));
+            let slot = match name.as_str() {
+                "content-encoding" => 0,
+                "content-language" => 1,
+                "content-length" => LENGTH,
+                "content-md5" => MD5,
+                "content-type" => 4,
+                "date" => DATE,
+                "if-modified-since" => 6,
+                "if-match" => 7,
+                "if-none-match" => 8,
+                "if-unmodified-since" => 9,
+                "range" => 10,
+                name => {
+                    if let Some(name) = name.strip_prefix("x-ms-") {
+                        custom.push((name, value.as_bytes()));
+                    }
+                    continue;
+                }
+            };
+            standard[slot] = value.as_bytes();
         }
         custom.sort_by(|(left, _), (right, _)| collate(left, right));
-        custom
+        Covered { standard, custom }
     }
 
-    fn spell(&self, custom: &[Header<'_>], quirks: &[Quirk]) -> Vec<u8> {
+    fn spell(&self, covered: &Covered<'_>, quirks: &[Quirk]) -> Vec<u8> {
         let mut text = Vec::with_capacity(512);
         text.extend_from_slice(self.method.as_bytes());
         text.push(b'\n');
-        self.spell_headers(&mut text, custom, quirks);
+        self.spell_headers(&mut text, covered, quirks);
         text.push(b'/');
         text.extend_from_slice(self.account.as_bytes());
         if quirks.contains(&Quirk::SecondaryStripped) {
@@ -104,39 +132,24 @@ impl Signed<'_> {
         text
     }
 
-    fn spell_headers(&self, text: &mut Vec<u8>, custom: &[Header<'_>], quirks: &[Quirk]) {
-        const LENGTH: usize = 2;
-        const MD5: usize = 3;
-        const DATE: usize = 5;
-        let mut standard: [&[u8]; 11] = [b""; 11];
-        for (name, value) in self.headers {
-            let slot = match name.as_str() {
-                "content-encoding" => 0,
-                "content-language" => 1,
-                "content-length" => LENGTH,
-                "content-md5" => MD5,
-                "content-type" => 4,
-                "date" => DATE,
-                "if-modified-since" => 6,
-                "if-match" => 7,
-                "if-none-match" => 8,
-                "if-unmodified-since" => 9,
-                "range" => 10,
-                _ => continue,
-            };
-            standard[slot] = value.as_bytes();
-        }
+    fn spell_headers(&self, text: &mut Vec<u8>, covered: &Covered<'_>, quirks: &[Quirk]) {
+        let (mut standard, custom) = (covered.standard, &covered.custom[..]);
         if standard[LENGTH] == b"0" && !quirks.contains(&Quirk::ZeroLengthSigned) {
             standard[LENGTH] = b"";
         }
-        if custom.iter().any(|(name, _)| *name == "date") && !quirks.contains(&Quirk::DateSigned) {
+        if !standard[DATE].is_empty()
+            && custom.iter().any(|(name, _)| *name == "date")
+            && !quirks.contains(&Quirk::DateSigned)
+        {
             standard[DATE] = b"";
         }
         if quirks.contains(&Quirk::LanguageBeforeEncoding) {
             standard.swap(0, 1);
         }
         for value in if self.lite { &standard[MD5..=DATE] } else { &standard } {
-            text.extend_from_slice(value);
+            if !value.is_empty() {
+                text.extend_from_slice(value);
+            }
             text.push(b'\n');
         }
 
@@ -166,7 +179,7 @@ impl Signed<'_> {
     }
 
     fn spell_query(&self, text: &mut Vec<u8>, quirks: &[Quirk]) {
-        let mut pairs = Vec::with_capacity(self.query.pairs().len());
+        let mut pairs = SmallVec::<[_; 4]>::new();
         for pair in self.query.pairs() {
             let raw_value = || pair.raw.split_once('=').map_or("", |(_, value)| value);
             if quirks.contains(&Quirk::OddParametersDropped)
@@ -210,6 +223,13 @@ fn collate(left: &str, right: &str) -> Ordering {
             },
         )
     }
+    // Two different letters settle nearly all.
+    if let ([left @ b'a'..=b'z', ..], [right @ b'a'..=b'z', ..]) =
+        (left.as_bytes(), right.as_bytes())
+        && left != right
+    {
+        return left.cmp(right);
+    }
     (ranks(left).cmp(ranks(right)))
         .then_with(|| left.bytes().map(skipped).cmp(right.bytes().map(skipped)))
         .then_with(|| left.cmp(right))
@@ -220,52 +240,57 @@ pub(super) fn verify(
     request: &Request<'_>,
     account: &Credentials,
     lite: bool,
-    credential: &str,
+    credential: &[u8],
 ) -> Result<(), Error> {
-    let Some((name, signature)) = credential.split_once(':') else {
-        let why = "The Authorization header must be 'SharedKey ACCOUNT:SIGNATURE'.";
-        return Err(Error::denied(Code::InvalidAuthenticationInfo, why));
+    let name = account.name.as_str();
+    let Some([b':', signature @ ..]) = credential.strip_prefix(name.as_bytes()) else {
+        return Err(other_signer(&String::from_utf8_lossy(credential), name));
     };
-    if name != account.name {
-        let why =
-            format!("The request is signed as {name:.64}, but its URL names {}.", account.name);
-        return Err(Error::denied(Code::AuthenticationFailed, why));
-    }
     let (head, query) = (request.head, request.query);
     let (method, path, headers) = (head.method.as_str(), head.uri.path(), &head.headers);
     let signed = Signed { lite, account: name, method, path, query, headers };
     let matches = |text: &[u8]| account.keys.iter().any(|key| key.signed(text, signature));
-    let custom = signed.custom_headers();
-    let text = signed.spell(&custom, &[]);
+    let covered = signed.covered();
+    let text = signed.spell(&covered, &[]);
     if matches(&text) {
         return Ok(());
     }
-    let telling = QUIRKS.into_iter().filter(|&quirk| signed.spell(&custom, &[quirk]) != text);
+    let telling = QUIRKS.into_iter().filter(|&quirk| signed.spell(&covered, &[quirk]) != text);
     let mut mixes =
         telling.powerset().skip(1).take(MIN_RESPELLINGS.max(MAX_RESPELLED_BYTES / text.len()));
-    if mixes.any(|quirks| matches(&signed.spell(&custom, &quirks))) {
+    if mixes.any(|quirks| matches(&signed.spell(&covered, &quirks))) {
         return Ok(());
     }
     let used =
         format!("Server used following string to sign: '{}'.", String::from_utf8_lossy(&text));
     let detail = format!(
-        "The MAC signature found in the HTTP request '{signature}' is not the same as any \
-         computed signature. {used}"
+        "The MAC signature found in the HTTP request '{}' is not the same as any \
+         computed signature. {used}",
+        String::from_utf8_lossy(signature)
     );
     let why = format!("The signature matches no key of the account. {used}");
     Err(Error::new(Code::AuthenticationFailed, why).with("AuthenticationErrorDetail", detail))
 }
 
+fn other_signer(credential: &str, account: &str) -> Error {
+    let Some((name, _)) = credential.split_once(':') else {
+        let why = "The Authorization header must be 'SharedKey ACCOUNT:SIGNATURE'.";
+        return Error::denied(Code::InvalidAuthenticationInfo, why);
+    };
+    let why = format!("The request is signed as {name:.64}, but its URL names {account}.");
+    Error::denied(Code::AuthenticationFailed, why)
+}
+
 /// A date is required, but only strict mode looks at it, because tests freeze clocks.
-pub(super) fn check_date(headers: &HeaderMap, strict_at: Option<Timestamp>) -> Result<(), Error> {
-    const X_MS_DATE: header::HeaderName = header::HeaderName::from_static("x-ms-date");
+pub(super) fn check_date(request: &Request<'_>, strict_at: Option<Timestamp>) -> Result<(), Error> {
     let refuse = |why: String| Err(Error::denied(Code::AuthenticationFailed, why));
-    let Some(text) =
-        azure::header(headers, X_MS_DATE).or_else(|| azure::header(headers, header::DATE))
-    else {
+    let is_text = |date: &&HeaderValue| date.as_bytes().is_ascii();
+    let plain_date = || request.head.headers.get(header::DATE).filter(is_text);
+    let Some(date) = request.common.ms_date.filter(is_text).or_else(plain_date) else {
         return refuse("Request date header not specified".into());
     };
     let Some(now) = strict_at else { return Ok(()) };
+    let text = header_text(date).unwrap_or("");
     match Timestamp::parse_http(text) {
         None => refuse(format!("The Date header in the request is incorrect: '{text}'")),
         Some(date) if date < now - MAX_SKEW => {

@@ -1,5 +1,7 @@
 //! Which account a URL names, by its path or by its host.
 
+use super::cut;
+
 /// A URL, split into the account and what lies below it.
 pub(crate) struct Address<'a> {
     pub(crate) account: &'a str,
@@ -12,7 +14,8 @@ pub(crate) struct Address<'a> {
 impl<'a> Address<'a> {
     /// Takes the account from the path.
     pub(crate) fn in_path(path: &'a str) -> Self {
-        let name = path.strip_prefix('/').unwrap_or(path).split('/').next().unwrap_or("");
+        let rest = path.strip_prefix('/').unwrap_or(path);
+        let name = &rest[..memchr::memchr(b'/', rest.as_bytes()).unwrap_or(rest.len())];
         let (root, resource) = path.split_at(name.len() + usize::from(path.starts_with('/')));
         let mut address = Self::named(name, root, resource);
         // Python turns to the secondary by swapping the host for `HOST/ACCOUNT-secondary`, which
@@ -28,12 +31,13 @@ impl<'a> Address<'a> {
 
     /// Takes the account from the host's first label, unless the host cannot name one. It is
     /// for the caller to fall back on [`Self::in_path`] if there is no such account.
-    pub(crate) fn in_host(host: &'a str, path: &'a str) -> Option<Self> {
-        let name = host.split(':').next()?;
-        let (label, domain) = name.split_once('.').unwrap_or((name, ""));
-        if domain.ends_with(|c: char| c.is_ascii_digit()) {
+    pub(crate) fn in_host(host: &'a [u8], path: &'a str) -> Option<Self> {
+        let name = host.split(|&byte| byte == b':').next()?;
+        if name.last()?.is_ascii_digit() && name.contains(&b'.') || !name.is_ascii() {
             return None;
         }
+        let name = str::from_utf8(name).ok()?;
+        let (label, domain) = cut(name, b'.').unwrap_or((name, ""));
         let label = label.trim_end_matches("-ipv6").trim_end_matches("-dualstack");
         let address = Self::named(label, "", path);
         // A Compose service may well be named after the account that its URLs start with.

@@ -102,7 +102,7 @@ pub(crate) fn decorate(
         matching_rule(rules, origin.and_then(|origin| origin.to_str().ok()), method.as_str())
             .filter(|_| origin.is_some() || cacheable);
     if let Some(rule) = rule {
-        // The connection adds `date` after this.
+        // `date` is added after this.
         let names = response.keys().map(name::HeaderName::as_str).chain(["date"]);
         let exposed = names.filter(|name| covers(&rule.exposed_headers, name)).join(",");
         if let Some(exposed) = HeaderValue::try_from(exposed).ok().filter(|list| !list.is_empty()) {

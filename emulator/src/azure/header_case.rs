@@ -1,7 +1,4 @@
 //! Keeps the case of metadata names, which travel as header names.
-//!
-//! hyper remembers their spelling in a private type. Passing a head through an in-memory
-//! hyper client is the way to read that type, and to make one, with public calls only.
 
 use std::io::Write;
 
@@ -10,68 +7,45 @@ use http_body_util::Empty;
 use hyper::{
     HeaderMap, Request,
     client::conn::http1::Builder,
+    header::HeaderName,
     http::{Extensions, request::Parts},
 };
 use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, duplex};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, duplex};
 
 use super::{Code, Error, Metadata};
 
 const PREFIX: &str = "x-ms-meta-";
 const PIPE_BYTES: usize = 4096;
 
-/// Sends `request` and answers it with `response`. Returns the lines of the request's head, and
-/// the response as hyper parsed it.
-async fn exchange(
-    request: Request<Empty<Bytes>>,
-    response: &[u8],
-    headers: usize,
-) -> Option<(Vec<String>, hyper::http::response::Parts)> {
-    let (near, far) = duplex(PIPE_BYTES);
-    let mut builder = Builder::new();
-    builder.preserve_header_case(true).max_headers(headers + 1);
-    let (mut sender, connection) = builder.handshake(TokioIo::new(near)).await.ok()?;
-    let answer = async {
-        let (mut far, mut lines, mut line) = (BufReader::new(far), Vec::new(), Vec::new());
-        while far.read_until(b'\n', &mut line).await.ok()? > "\r\n".len() {
-            lines.push(String::from_utf8_lossy(&line).into_owned());
-            line.clear();
-        }
-        far.write_all(response).await.ok()?;
-        Some(lines)
-    };
-    let (parsed, lines, _) = tokio::join!(sender.send_request(request), answer, connection);
-    Some((lines?, parsed.ok()?.into_parts().0))
+/// A request's metadata names, as the client spelled them.
+#[derive(Clone)]
+struct Spellings(Vec<String>);
+
+pub(crate) fn is_metadata(name: &HeaderName) -> bool {
+    name.as_str().starts_with(PREFIX)
 }
 
-/// Refuses at once what [`read_metadata`] would give, as no rule depends on the case of a name.
-pub(crate) fn check_metadata(headers: &HeaderMap) -> Result<(), Error> {
-    let pairs = headers.iter().filter_map(|(name, value)| {
-        Some((
-            name.as_str().strip_prefix(PREFIX)?.into(),
-            String::from_utf8_lossy(value.as_bytes()).into(),
-        ))
-    });
-    Ok(Metadata::new(pairs.collect()).map(drop)?)
+/// Notes the spellings in `sent`, which are the bytes that `head` was read from.
+pub(crate) fn keep(head: &mut Parts, sent: &[u8]) {
+    let name = |line: &[u8]| {
+        let (prefix, rest) = line.split_at_checked(PREFIX.len())?;
+        let name = rest.split(|&byte| byte == b':').next()?;
+        prefix.eq_ignore_ascii_case(PREFIX.as_bytes()).then(|| String::from_utf8_lossy(name).into())
+    };
+    head.extensions.insert(Spellings(sent.split(|&byte| byte == b'\n').filter_map(name).collect()));
 }
 
 /// The request's metadata, with the names as the client spelled them.
-pub(crate) async fn read_metadata(head: &Parts) -> Vec<(String, String)> {
-    let mut request = Request::new(Empty::new());
-    for (name, value) in head.headers.iter().filter(|(name, _)| name.as_str().starts_with(PREFIX)) {
-        request.headers_mut().append(name, value.clone());
-    }
-    if request.headers().is_empty() {
-        return Vec::new();
-    }
-    request.extensions_mut().clone_from(&head.extensions);
-    let exchanged = exchange(request, b"HTTP/1.1 204 \r\n\r\n", 0).await;
-    let (lines, _) = exchanged.expect("hyper can send the headers that it received");
-    let pair = |line: &String| {
-        let (name, value) = line[PREFIX.len()..].split_once(':')?;
-        Some((name.to_owned(), value.trim_ascii().to_owned()))
-    };
-    lines[1..].iter().filter_map(pair).collect()
+pub(crate) fn read_metadata(head: &Parts) -> Result<Metadata, Error> {
+    let spellings = head.extensions.get().map_or(&[][..], |Spellings(names)| names);
+    let pairs = head.headers.iter().filter_map(|(name, value)| {
+        let name = name.as_str().strip_prefix(PREFIX)?;
+        let spelled = spellings.iter().find(|spelled| spelled.eq_ignore_ascii_case(name));
+        let value = String::from_utf8_lossy(value.as_bytes());
+        Some((spelled.map_or(name, String::as_str).into(), value.into()))
+    });
+    Ok(Metadata::new(pairs.collect())?)
 }
 
 /// The response headers for `metadata`, and the extension that makes hyper keep their case.
@@ -81,6 +55,9 @@ pub(crate) async fn write_metadata(metadata: &Metadata) -> Result<(HeaderMap, Ex
 }
 
 /// `None` if a pair imported from Azurite makes no header.
+///
+/// The extension's type is private. Having an in-memory hyper client read a response is the way to
+/// make one with public calls only.
 async fn to_headers(metadata: &Metadata) -> Option<(HeaderMap, Extensions)> {
     if metadata.pairs().is_empty() {
         return Some(Default::default());
@@ -90,6 +67,17 @@ async fn to_headers(metadata: &Metadata) -> Option<(HeaderMap, Extensions)> {
         write!(head, "{PREFIX}{name}: {value}\r\n").ok()?;
     }
     head.extend(b"\r\n");
-    let (_, parsed) = exchange(Request::new(Empty::new()), &head, metadata.pairs().len()).await?;
+    let (near, mut far) = duplex(PIPE_BYTES);
+    let mut builder = Builder::new();
+    builder.preserve_header_case(true).max_headers(metadata.pairs().len() + 1);
+    let (mut sender, connection) = builder.handshake(TokioIo::new(near)).await.ok()?;
+    // hyper refuses an answer that comes before its request.
+    let answer = async move {
+        far.read_u8().await?;
+        far.write_all(&head).await
+    };
+    let request = sender.send_request(Request::new(Empty::<Bytes>::new()));
+    let (parsed, ..) = tokio::join!(request, answer, connection);
+    let (parsed, _) = parsed.ok()?.into_parts();
     Some((parsed.headers, parsed.extensions))
 }

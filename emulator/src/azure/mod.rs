@@ -29,11 +29,13 @@ pub(crate) mod xml;
 pub use self::operation::Operation;
 pub(crate) use self::{
     address::Address,
-    characters::forbidden_char,
+    characters::{cut, forbidden_char},
     error::{Code, Error},
     hashes::{Hasher, Hashes},
-    headers::{OWN_AGENT_PREFIX, header, text_header},
-    id::random_uuid,
+    headers::{
+        CommonHeaders, OWN_AGENT_PREFIX, POISON_NOTE_HEADER, header, header_text, text_header,
+    },
+    id::{random_uuid, uuid_text},
     metadata::Metadata,
     name::{BadName, ResourceName},
     policy::Policy,

@@ -1,10 +1,16 @@
 //! The rule that the names of queues and of containers share.
 
-use std::{ops::Deref, sync::Arc};
+use std::{
+    mem,
+    ops::{Deref, RangeInclusive},
+    sync::Arc,
+};
 
 use serde::Serialize;
 
 use super::{Code, Error, ServiceKind};
+
+const LENGTHS: RangeInclusive<usize> = 3..=63;
 
 /// The name of something that an account holds directly, such as a queue.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -29,15 +35,17 @@ impl ResourceName {
     }
 
     pub(crate) fn parse(noun: &'static str, name: &str) -> Result<Self, BadName> {
-        let word = |word: &[u8]| {
-            !word.is_empty() && word.iter().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'))
-        };
-        if !(3..=63).contains(&name.chars().count()) {
-            Err(BadName::Length(noun, name.chars().take(80).collect()))
-        } else if name.as_bytes().split(|&byte| byte == b'-').all(word) {
+        let mut last = b'-';
+        let is_well_spelt = name.bytes().all(|byte| match (mem::replace(&mut last, byte), byte) {
+            (before, b'-') => before != b'-',
+            _ => matches!(byte, b'a'..=b'z' | b'0'..=b'9'),
+        });
+        if is_well_spelt && last != b'-' && LENGTHS.contains(&name.len()) {
             Ok(Self(name.into()))
-        } else {
+        } else if LENGTHS.contains(&name.chars().count()) {
             Err(BadName::Characters(noun, name.into()))
+        } else {
+            Err(BadName::Length(noun, name.chars().take(80).collect()))
         }
     }
 }

@@ -16,6 +16,9 @@ pub(crate) struct Pair<'a> {
 
 impl<'a> Query<'a> {
     pub(crate) fn parse(query: &'a str) -> Self {
+        if query.is_empty() {
+            return Self(Vec::new());
+        }
         let pairs = query.split('&').filter_map(|raw| {
             let (mut name, value) = form_urlencoded::parse(raw.as_bytes()).next()?;
             if name.bytes().any(|byte| byte.is_ascii_uppercase()) {

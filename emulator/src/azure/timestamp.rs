@@ -28,7 +28,7 @@ const ISO_SPELLINGS: &[BorrowedFormatItem<'_>] = format_description!(
 pub(crate) struct Timestamp(i64);
 
 impl Timestamp {
-    const EARLIEST: Self = Self(-62_135_596_800 * TICKS_PER_SECOND);
+    pub(crate) const EARLIEST: Self = Self(-62_135_596_800 * TICKS_PER_SECOND);
     /// The last instant of 9999, Azure's expiry time for a message that never expires.
     pub(crate) const NEVER: Self = Self(253_402_300_800 * TICKS_PER_SECOND - 1);
 

@@ -32,8 +32,8 @@ impl Version {
     /// Assumed for a request that names no version.
     pub(crate) const NEWEST: Self = Self(2026_10_06);
 
-    pub(crate) fn parse(text: &str) -> Option<Self> {
-        let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1] = text.as_bytes() else { return None };
+    pub(crate) fn parse(text: &(impl AsRef<[u8]> + ?Sized)) -> Option<Self> {
+        let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1] = text.as_ref() else { return None };
         let number = [y0, y1, y2, y3, m0, m1, d0, d1]
             .into_iter()
             .try_fold(0, |number, digit| Some(number * 10 + char::from(digit).to_digit(10)?))?;

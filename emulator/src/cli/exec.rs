@@ -27,7 +27,7 @@ use crate::{
     trigger::process::{find_program, locate},
 };
 
-/// The variables that place a long-running server do not apply to a private one.
+// The variables that place a long-running server do not apply to a private one.
 #[derive(Args)]
 #[command(
     mut_arg("host", |flag| flag.env(None)),

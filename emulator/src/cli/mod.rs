@@ -40,7 +40,9 @@ struct Cli {
     serve: serve::Serve,
 }
 
+// Deferred, so that starting the server builds no flags but its own.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run a command against a private in-memory emulator
     Exec(Box<exec::Exec>),

@@ -15,11 +15,8 @@ use super::{
     rest::{Rest, Retry, document, escape, field, header, list_query},
 };
 use crate::{
-    azure::{Timestamp, Writer, text_header, xml::Element},
-    queues::model::{
-        ENDLESS_TTL, PoisonNote, QueueName,
-        poison::{NOTE_HEADER, TAKES_NOTES_HEADER},
-    },
+    azure::{POISON_NOTE_HEADER, Timestamp, Writer, text_header, xml::Element},
+    queues::model::{ENDLESS_TTL, PoisonNote, QueueName, poison::TAKES_NOTES_HEADER},
 };
 
 /// Each takes 10 seconds or more.
@@ -144,7 +141,7 @@ impl Client {
         let path = format!("{queue}/messages");
         let mut headers = HeaderMap::new();
         if let Some(note) = note {
-            headers.insert(NOTE_HEADER, text_header(note.to_header()));
+            headers.insert(POISON_NOTE_HEADER, text_header(note.to_header()));
         }
         let call =
             Call { headers, body: xml.finish().into(), ..Call::new(Method::POST, &path, &query) };

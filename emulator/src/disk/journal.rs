@@ -35,7 +35,7 @@ pub(crate) struct Journal {
     pub(crate) folder: Folder,
     pub(super) litter: Litter,
     pub(super) content: ContentState,
-    fsync: Fsync,
+    pub(crate) fsync: Fsync,
     pub(super) tail: Mutex<Tail>,
     /// The generation of the oldest file that counts. Held through a sync or a rotation, so that
     /// no sync overtakes that of the file before. Locked before `tail`.

@@ -14,6 +14,7 @@ use crate::{
     },
     auth::{AccountRoles, Credentials, Key},
     disk::Journal,
+    service::SmallUploads,
     world::World,
 };
 
@@ -26,6 +27,7 @@ pub(crate) struct Engine {
     pub(super) staging: Mutex<()>,
     /// The requests that named an account which does not exist.
     pub(crate) strays: Activity,
+    pub(crate) small_uploads: Arc<SmallUploads>,
     seed: Seed,
     /// Whether they have been imported, which each snapshot must say again.
     pub(super) has_azurite_blobs: bool,
@@ -65,6 +67,7 @@ impl Engine {
             accounts,
             staging,
             strays: Activity::default(),
+            small_uploads: Arc::default(),
             seed: setup.seed,
             has_azurite_blobs,
             past_findings: Mutex::default(),

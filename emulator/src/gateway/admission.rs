@@ -9,13 +9,13 @@ use crate::{
     auth,
     auth::{AuthOptions, Principal, Request},
     azure,
-    azure::{Address, Code, Error, Operation, Query, Timestamp, Version, cors},
+    azure::{Address, Code, CommonHeaders, Error, Operation, Query, Timestamp, Version, cors},
     engine::Holdings,
     service::{Call, CopySource, Route, Service, Spec},
 };
 
 pub(super) fn request<'a, S: Service>(
-    head: &'a Parts,
+    (head, common): (&'a Parts, &'a CommonHeaders<'a>),
     query: &'a Query<'a>,
     route: &'a S::Route,
     version: Version,
@@ -23,7 +23,7 @@ pub(super) fn request<'a, S: Service>(
     secure: bool,
 ) -> Request<'a> {
     let (resource, item) = (route.resource(), route.item().map(|name| &**name));
-    Request { head, query, scheme: S::SAS, resource, item, version, peer, secure }
+    Request { head, common, query, scheme: S::SAS, resource, item, version, peer, secure }
 }
 
 /// Authenticates, then authorizes.
@@ -61,8 +61,9 @@ pub(super) fn open_source<S: Service>(
             && holdings.account.name() == call.account.name()
             && matches!(call.principal, Principal::Owner | Principal::User(_));
         let Request { version, peer, secure, .. } = *call.request;
+        let common = CommonHeaders::of(&head.headers);
         let (request, spec) =
-            (request::<S>(head, &query, &route, version, peer, secure), route.spec());
+            (request::<S>((head, &common), &query, &route, version, peer, secure), route.spec());
         if is_own && query.get("sig").is_none() {
             auth::check_roles(call.principal, &call.account.roles, &request, spec.operation)?;
         } else {

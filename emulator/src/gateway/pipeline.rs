@@ -16,23 +16,24 @@ use tokio_util::sync::CancellationToken;
 use super::{
     access_log,
     admission::{self, refuse_foreign_page, refuse_secondary_write},
-    respond::{VERSION, respond},
+    respond::{Echo, respond},
 };
 use crate::{
     accounts::{
         Metrics, Peer, RequestRecord, clipped,
-        content::Written,
+        content::{MAX_PACKED_BYTES, Written},
         faults::{Effect, Fired},
     },
     auth::{AuthOptions, Principal},
     azure,
     azure::{
-        Address, Code, Error, Operation, Query, ServiceKind, Target, Timestamp, Version, body,
+        Address, Code, CommonHeaders, Error, Operation, Query, ServiceKind, Target, Timestamp,
+        Version, body,
         body::{BadBody, Body, MAX_BODY_BYTES, RequestBody},
         cors,
     },
     engine::{Engine, Holdings},
-    service::{Call, Intake, Reply, Route, Service, upload},
+    service::{Call, Intake, Reply, Route, Service, SmallUploads, upload},
 };
 
 /// Far more than the longest SAS needs.
@@ -51,10 +52,13 @@ pub(crate) struct Gateway {
 /// What is learnt about a request on its way, for the response and the logs.
 struct Passage<'a, B> {
     head: &'a Parts,
+    common: &'a CommonHeaders<'a>,
     query: &'a Query<'a>,
     peer: &'a Peer,
     arrived: Timestamp,
     version: Version,
+    /// The header that named it, if one did.
+    version_header: Option<&'a HeaderValue>,
     target: Target,
     fault: Option<(Fired, Effect)>,
     /// `None` once it is read.
@@ -95,6 +99,7 @@ impl<B: RequestBody> Passage<'_, B> {
         service: &S,
         route: &S::Route,
         call: &Call<'_>,
+        small: &Arc<SmallUploads>,
     ) -> Result<Written, Error> {
         let length =
             self.body.as_ref().and_then(|body| body.size_hint().exact()).ok_or_else(|| {
@@ -104,10 +109,15 @@ impl<B: RequestBody> Passage<'_, B> {
                 )
             })?;
         let replaced = service.admit_content(route, call, length)?;
+        let broken = || Error::explained(Code::InvalidInput, BadBody::Broken.to_string());
+        let commons = &call.account.commons;
+        if length <= MAX_PACKED_BYTES as u64 {
+            let bytes = self.read_body(Intake::Whole(MAX_PACKED_BYTES)).await;
+            return small.store(commons, bytes.map_err(|_| broken())?, replaced).await;
+        }
         let body = self.body.as_mut().expect("it has a length");
-        let chunks = BodyDataStream::new(body)
-            .map_err(|_| Error::explained(Code::InvalidInput, BadBody::Broken.to_string()));
-        let stored = upload::store(&call.account.commons, length, replaced, chunks).await?;
+        let chunks = BodyDataStream::new(body).map_err(|_| broken());
+        let stored = upload::store(commons, length, replaced, chunks).await?;
         self.body = None;
         Ok(stored)
     }
@@ -132,13 +142,16 @@ impl Gateway {
             self.engine.commons.right_of_way.claim(started);
         }
         let query = Query::parse(head.uri.query().unwrap_or(""));
-        let (address, holdings) = self.locate(head);
+        let common = CommonHeaders::of(&head.headers);
+        let (address, holdings) = self.locate(head, common.host);
         let mut passage = Passage {
             head,
+            common: &common,
             query: &query,
             peer,
             arrived: world.clock.now(),
             version: Version::NEWEST,
+            version_header: None,
             target: Target { service: kind, operation: None, resource: None, item: None },
             fault: None,
             body: Some(body),
@@ -149,17 +162,18 @@ impl Gateway {
             // Read even for a refusal, so that the connection stays usable.
             passage.read_body(Intake::Nothing).await.ok();
         }
-        let Passage { arrived, version, target, fault, keeps_connection, .. } = passage;
+        let Passage { arrived, version, version_header, target, fault, keeps_connection, .. } =
+            passage;
 
         let account = holdings.as_ref().map(|holdings| &*holdings.account);
         // Probes of the port name no account, and sign nothing.
-        let is_stray = account.is_none()
-            && (!address.account.is_empty() || head.headers.contains_key(header::AUTHORIZATION));
+        let is_stray =
+            account.is_none() && (!address.account.is_empty() || common.authorization.is_some());
         let cors = account.filter(|_| target.operation != Some(Operation::Preflight));
-        let mut answer = |result| {
-            let origin = head.headers.get(header::ORIGIN).cloned();
+        let (origin, echo) = (common.origin.cloned(), Echo::new(&common, version, version_header));
+        let answer = |result| {
             let mut response =
-                respond(world, kind, result, mem::take(&mut head.headers), version, &head.method);
+                respond(world, kind, result, mem::take(&mut head.headers), echo, &head.method);
             let headers = response.headers_mut();
             if let Some(account) = cors {
                 account.with_cors(kind, |rules| {
@@ -207,15 +221,19 @@ impl Gateway {
     /// The response to something that never became a request to a service.
     pub(crate) fn refusal(&self, service: ServiceKind, error: &Error) -> Response<Body> {
         let world = &self.engine.commons.world;
-        respond(world, service, Err(error), HeaderMap::new(), Version::NEWEST, &Method::GET)
+        let echo = Echo::new(&CommonHeaders::default(), Version::NEWEST, None);
+        respond(world, service, Err(error), HeaderMap::new(), echo, &Method::GET)
     }
 
     /// The host names the account only if there is such an account; otherwise the path does.
-    fn locate<'a>(&self, head: &'a Parts) -> (Address<'a>, Option<Arc<Holdings>>) {
+    fn locate<'a>(
+        &self,
+        head: &'a Parts,
+        host: Option<&'a HeaderValue>,
+    ) -> (Address<'a>, Option<Arc<Holdings>>) {
         let path = head.uri.path();
         if self.account_in_host
-            && let Some(address) = azure::header(&head.headers, header::HOST)
-                .and_then(|host| Address::in_host(host, path))
+            && let Some(address) = host.and_then(|host| Address::in_host(host.as_bytes(), path))
             && let Some(holdings) = self.engine.account(&address.account.to_ascii_lowercase())
         {
             return (address, Some(holdings));
@@ -232,14 +250,15 @@ impl Gateway {
         holdings: Option<&Holdings>,
         select: fn(&Holdings) -> &S,
     ) -> Result<Reply, Halt> {
-        let Passage { head, query, peer, arrived, .. } = *passage;
+        let Passage { head, common, query, peer, arrived, .. } = *passage;
         if head.uri.path_and_query().is_some_and(|url| url.as_str().len() > MAX_URL_BYTES) {
             let why = format!("the URL is over the limit of {MAX_URL_BYTES} bytes");
             return Err(Error::explained(Code::UriTooLong, why).into());
         }
-        let named_version = version(&head.headers, query)?
+        let named_version = version(common.version, query)?
             .or_else(|| holdings?.account.default_version(S::SAS.service));
         passage.version = named_version.unwrap_or(Version::NEWEST);
+        passage.version_header = common.version;
         let service = select(holdings.ok_or_else(|| no_account(address.account, S::SAS.service))?);
         let route = S::route(head, address.resource, query)?;
         let (account, spec) = (service.account(), route.spec());
@@ -247,8 +266,14 @@ impl Gateway {
         passage.target.resource = route.resource().cloned();
         passage.target.item = route.item().cloned();
 
-        let request =
-            &admission::request::<S>(head, query, &route, passage.version, peer.ip(), self.secure);
+        let request = &admission::request::<S>(
+            (head, common),
+            query,
+            &route,
+            passage.version,
+            peer.ip(),
+            self.secure,
+        );
         // Browsers send no credentials with a preflight request.
         let is_preflight = spec.operation == Operation::Preflight;
         let mut principal = Principal::Anonymous;
@@ -275,12 +300,19 @@ impl Gateway {
         let source = route
             .source()
             .map(|source| {
-                admission::open_source(self.locate(&source.head), select, source, &call, &self.auth)
+                admission::open_source(
+                    self.locate(&source.head, source.head.headers.get(header::HOST)),
+                    select,
+                    source,
+                    &call,
+                    &self.auth,
+                )
             })
             .transpose()?;
         let mut content = None;
         if matches!(spec.body, Intake::Content) {
-            content = Some(Box::new(Box::pin(passage.store_body(service, &route, &call)).await?));
+            let stored = passage.store_body(service, &route, &call, &self.engine.small_uploads);
+            content = Some(Box::new(Box::pin(stored).await?));
         }
         let body = match passage.read_body(spec.body).await {
             Ok(body) => body,
@@ -300,7 +332,7 @@ impl Gateway {
         let call = Call { body: &body, content: content.as_deref(), effect, ..call };
         let source = source.as_ref().map(|(holdings, route)| (select(holdings), route));
         let reply = service.run(&route, &call, source).await?;
-        if spec.writes {
+        if spec.writes && account.commons.syncs_each_write() {
             account.commons.durable().await.map_err(Error::from)?;
         }
         Ok(reply)
@@ -321,9 +353,9 @@ impl Gateway {
 }
 
 /// The version that a request names, in its header or, beside a SAS, in its query.
-fn version(headers: &HeaderMap, query: &Query<'_>) -> Result<Option<Version>, Error> {
-    if let Some(value) = headers.get(VERSION) {
-        return value.to_str().ok().and_then(Version::parse).map(Some).ok_or_else(|| {
+fn version(header: Option<&HeaderValue>, query: &Query<'_>) -> Result<Option<Version>, Error> {
+    if let Some(value) = header {
+        return Version::parse(value).map(Some).ok_or_else(|| {
             let text = String::from_utf8_lossy(value.as_bytes());
             let why = format!("must be a date such as {}, not {text}", Version::NEWEST);
             Error::invalid_header("x-ms-version", &text, why)

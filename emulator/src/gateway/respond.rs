@@ -9,17 +9,45 @@ use hyper::{
 
 use crate::{
     auth,
-    azure::{Error, ServiceKind, Version, body, body::Body, random_uuid, text_header},
+    azure::{
+        CommonHeaders, Error, ServiceKind, Version, body, body::Body, random_uuid, text_header,
+        uuid_text,
+    },
     service::Reply,
     world::World,
 };
 
-pub(super) const VERSION: HeaderName = HeaderName::from_static("x-ms-version");
+const VERSION: HeaderName = HeaderName::from_static("x-ms-version");
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-ms-request-id");
 const CLIENT_REQUEST_ID: HeaderName = HeaderName::from_static("x-ms-client-request-id");
 const ERROR_CODE: HeaderName = HeaderName::from_static("x-ms-error-code");
 const XML: HeaderValue = HeaderValue::from_static("application/xml");
 const MAX_CLIENT_REQUEST_ID_BYTES: usize = 1024;
+
+/// The headers that a response repeats.
+pub(super) struct Echo {
+    version: HeaderValue,
+    client_request_id: Option<HeaderValue>,
+}
+
+impl Echo {
+    /// `version` is the one that the request is served in, and `sent` the header that named it.
+    pub(super) fn new(
+        request: &CommonHeaders<'_>,
+        version: Version,
+        sent: Option<&HeaderValue>,
+    ) -> Self {
+        let echoes = |id: &&HeaderValue| {
+            version >= Version::ECHOES_CLIENT_REQUEST_ID
+                && id.len() <= MAX_CLIENT_REQUEST_ID_BYTES
+                && id.as_bytes().is_ascii()
+        };
+        Self {
+            version: sent.cloned().unwrap_or_else(|| text_header(version.to_string())),
+            client_request_id: request.client_request_id.filter(echoes).cloned(),
+        }
+    }
+}
 
 /// Builds the response in the request's own header map, which saves an allocation.
 pub(super) fn respond(
@@ -27,30 +55,19 @@ pub(super) fn respond(
     service: ServiceKind,
     result: Result<Reply, &Error>,
     mut headers: HeaderMap,
-    version: Version,
+    echo: Echo,
     method: &Method,
 ) -> Response<Body> {
-    let sent_version = headers
-        .get(VERSION)
-        .filter(|sent| sent.to_str().ok().and_then(Version::parse) == Some(version));
-    let version_header = sent_version.cloned().unwrap_or_else(|| text_header(version.to_string()));
-    let echoes = |id: &&HeaderValue| {
-        version >= Version::ECHOES_CLIENT_REQUEST_ID
-            && id.len() <= MAX_CLIENT_REQUEST_ID_BYTES
-            && id.to_str().is_ok()
-    };
-    let client_request_id = headers.get(CLIENT_REQUEST_ID).filter(echoes).cloned();
     let unauthorized =
         matches!(result, Err(error) if error.code.status() == StatusCode::UNAUTHORIZED);
     let challenge = unauthorized.then(|| text_header(auth::challenge(&headers)));
-    let mut id = uuid::Uuid::encode_buffer();
-    let id = &*random_uuid(&mut world.random()).hyphenated().encode_lower(&mut id);
+    let id = random_uuid(&mut world.random());
 
     headers.clear();
     headers.insert(header::SERVER, service.server_header());
-    headers.insert(REQUEST_ID, text_header(id));
-    headers.insert(VERSION, version_header);
-    if let Some(id) = client_request_id {
+    headers.insert(REQUEST_ID, text_header(uuid_text(id)));
+    headers.insert(VERSION, echo.version);
+    if let Some(id) = echo.client_request_id {
         headers.insert(CLIENT_REQUEST_ID, id);
     }
     let (mut extensions, mut content) = (Extensions::new(), None);
@@ -75,7 +92,7 @@ pub(super) fn respond(
             extensions.insert(phrase.expect("error messages are printable"));
             match error.code.status() {
                 status @ StatusCode::NOT_MODIFIED => (status, Vec::new()),
-                status => (status, error.render(id, world.clock.now())),
+                status => (status, error.render(&id.to_string(), world.clock.now())),
             }
         }
     };

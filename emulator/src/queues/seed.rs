@@ -291,7 +291,7 @@ impl SeedQueue {
                 message.drop_id();
             }
             let note = message.take_note();
-            queue.apply(Change::Put { seq, message: Box::new(message.into_message(now, random)) });
+            queue.apply(Change::Put { seq, message: message.into_message(now, random) });
             if let Some(note) = note {
                 queue.apply(Change::Note { seq, note });
             }

@@ -4,7 +4,7 @@ use std::{io, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use http_body_util::BodyExt;
-use hyper::{Request, Response, body::Incoming, header, server::conn::http1, service::service_fn};
+use hyper::{Response, header, http::request::Parts, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use tokio::{
     io::{AsyncRead, AsyncWrite, AsyncWriteExt},
@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     date,
-    watched::{Arriving, Leaving, Phase, Progress, Watched},
+    watched::{Arriving, Leaving, Phase, Progress, Sent, Watched},
 };
 use crate::{
     accounts::Peer,
@@ -117,6 +117,7 @@ impl Reception {
     }
 
     async fn serve(&self, socket: &mut (impl AsyncRead + AsyncWrite + Unpin), guest: Guest) {
+        date::if_set_back();
         let refusal = match guest.beyond {
             None => self.converse(socket, guest).await,
             Some(limit) => {
@@ -126,6 +127,7 @@ impl Reception {
                 Some(Error::explained(Code::ServerBusy, why))
             }
         };
+        date::if_set_back();
         Box::pin(self.close(socket, guest, refusal)).await;
     }
 
@@ -135,40 +137,45 @@ impl Reception {
         socket: &mut (impl AsyncRead + AsyncWrite + Unpin),
         guest: Guest,
     ) -> Option<Error> {
-        let progress = Arc::new(Progress::default());
+        let (progress, peer) = (Arc::new(Progress::default()), Peer::new(guest.peer));
+        let answer = service_fn(|request| {
+            let (head, body) = progress.take_request(request);
+            self.answer(head, body, &progress, guest, &peer)
+        });
         let mut http = http1::Builder::new();
         // Responses are small, so one flat write beats a vectored one.
-        http.writev(false)
-            .preserve_header_case(true)
-            .max_headers(MAX_HEADERS)
-            .max_header_size(MAX_HEAD_BYTES);
-        let peer = Peer::new(guest.peer);
-        let answer = service_fn(|request| self.answer(request, &progress, guest, &peer));
-        let mut connection =
-            pin!(http.serve_connection(TokioIo::new(Watched::new(socket, &progress)), answer));
+        http.writev(false).half_close(true).max_header_size(MAX_HEAD_BYTES);
         // In a set of one it is polled only when its own timer fires, not for every request.
         let mut watchdog = FuturesUnordered::from_iter([self.watch(&progress)]);
-        let result = tokio::select! {
-            biased;
-            result = &mut connection => result,
-            Some(timed_out) = watchdog.next() => {
-                if timed_out {
-                    let why = match progress.phase() {
-                        Phase::Receiving => format!("the request did not arrive whole within {REQUEST_TIMEOUT:?}"),
-                        Phase::Uploading => format!("nothing of the request's body arrived for {REQUEST_TIMEOUT:?}"),
-                        _ => return None,
-                    };
-                    return Some(Error::explained(Code::RequestTimeout, why));
-                }
-                // Part of a head is no running request, so it gets no time to finish.
-                if progress.phase() == Phase::Receiving && !progress.is_answering() {
-                    return None;
-                }
-                connection.as_mut().graceful_shutdown();
-                connection.await
+        let (mut socket, mut has_room) = (Watched::new(socket, &progress), false);
+        let error = loop {
+            if has_room {
+                socket.rewind();
             }
+            let mut connection = pin!(http.serve_connection(TokioIo::new(&mut socket), answer));
+            let result = tokio::select! {
+                biased;
+                result = &mut connection => result,
+                Some(timed_out) = watchdog.next() => {
+                    if timed_out {
+                        return too_slow(progress.phase());
+                    }
+                    // Part of a head is no running request, so it gets no time to finish.
+                    if progress.phase() == Phase::Receiving && !progress.is_answering() {
+                        return None;
+                    }
+                    connection.as_mut().graceful_shutdown();
+                    connection.await
+                }
+            };
+            let error = result.err().filter(hyper::Error::is_parse)?;
+            if has_room || !error.is_parse_too_large() {
+                break error;
+            }
+            // Room for over 100 headers costs every request, so a connection gets it on demand.
+            http.max_headers(MAX_HEADERS);
+            has_room = true;
         };
-        let error = result.err().filter(hyper::Error::is_parse)?;
         Some(if error.is_parse_too_large() {
             let why = format!(
                 "a request's URL and headers are limited to {MAX_HEAD_BYTES} bytes and {MAX_HEADERS} headers"
@@ -203,13 +210,13 @@ impl Reception {
 
     async fn answer(
         &self,
-        request: Request<Incoming>,
+        mut head: Parts,
+        body: Sent,
         progress: &Arc<Progress>,
         guest: Guest,
         peer: &Peer,
     ) -> io::Result<Response<Leaving>> {
         let exchange = progress.begin_exchange();
-        let (mut head, body) = request.into_parts();
         let role = guest.role;
         let arriving = |now, next| Arriving::new(body, progress, now, next);
         let is_control = match role {
@@ -254,7 +261,9 @@ impl Reception {
         };
         progress.enter(Phase::Idle);
         let mut response = response.ok_or(io::ErrorKind::ConnectionAborted)?;
-        response.headers_mut().insert(header::DATE, date::now());
+        if let Some(date) = date::if_set_back() {
+            response.headers_mut().insert(header::DATE, date);
+        }
         Ok(response.map(|body| Leaving::new(body, exchange)))
     }
 
@@ -282,6 +291,18 @@ impl Reception {
         };
         timeout(LINGER, goodbye).await.ok();
     }
+}
+
+/// What to tell a client that has stalled in this phase.
+fn too_slow(phase: Phase) -> Option<Error> {
+    let why = match phase {
+        Phase::Receiving => format!("the request did not arrive whole within {REQUEST_TIMEOUT:?}"),
+        Phase::Uploading => {
+            format!("nothing of the request's body arrived for {REQUEST_TIMEOUT:?}")
+        }
+        _ => return None,
+    };
+    Some(Error::explained(Code::RequestTimeout, why))
 }
 
 /// A whole response, for a connection that hyper has given up.

@@ -1,18 +1,21 @@
 //! The `Date` header. hyper's own stands still for as long as the clock has been set back.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 
 use hyper::header::HeaderValue;
 
-use crate::{azure::text_header, world::clock};
+use crate::{
+    azure::{Timestamp, text_header},
+    world::clock,
+};
 
-pub(super) fn now() -> HeaderValue {
+/// Now, if that is before a time that hyper may have seen on this thread. So it is also to be
+/// called where hyper runs without answering.
+pub(super) fn if_set_back() -> Option<HeaderValue> {
     thread_local! {
-        static LAST: RefCell<Option<(i64, HeaderValue)>> = const { RefCell::new(None) };
+        static LATEST: Cell<Timestamp> = const { Cell::new(Timestamp::EARLIEST) };
     }
     let now = clock::now();
-    LAST.with_borrow_mut(|last| {
-        last.take_if(|(second, _)| *second != now.seconds());
-        last.get_or_insert_with(|| (now.seconds(), text_header(now.http().to_string()))).1.clone()
-    })
+    let latest = LATEST.replace(LATEST.get().max(now));
+    (now < latest).then(|| text_header(now.http().to_string()))
 }

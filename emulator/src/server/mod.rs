@@ -11,6 +11,7 @@ mod looking;
 mod ports;
 mod side_thread;
 mod sights;
+mod tape;
 pub(crate) mod tls;
 mod trust;
 mod watched;

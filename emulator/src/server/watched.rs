@@ -11,10 +11,23 @@ use std::{
 };
 
 use bytes::Bytes;
-use hyper::body::{Frame, Incoming, SizeHint};
+use http_body_util::{Either, Full};
+use hyper::{
+    Request,
+    body::{Body as _, Frame, Incoming, SizeHint},
+    http::request::Parts,
+};
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use crate::azure::body::{BadBody, Body};
+use super::tape::Tape;
+use crate::azure::{
+    body::{BadBody, Body},
+    header_case,
+};
+
+/// A body that came with its head, or else one that hyper will hand over.
+pub(super) type Sent = Either<Full<Bytes>, Incoming>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Phase {
@@ -40,8 +53,7 @@ pub(super) struct Progress {
     exchanges: AtomicU32,
     /// From the start of an exchange until all of every response is written.
     is_answering: AtomicBool,
-    /// The client has closed its side.
-    has_ended: AtomicBool,
+    tape: Mutex<Tape>,
 }
 
 impl Progress {
@@ -78,6 +90,19 @@ impl Progress {
         Exchange(self.clone())
     }
 
+    /// For the moment when hyper passes a request on. A body that is dropped by then, it skips
+    /// without the second turn that handing it over takes.
+    pub(super) fn take_request(&self, request: Request<Incoming>) -> (Parts, Sent) {
+        let ((mut head, body), tape) = (request.into_parts(), &mut *self.tape.lock());
+        let has_metadata = head.headers.keys().any(header_case::is_metadata);
+        let sent = tape.take_head();
+        if has_metadata {
+            header_case::keep(&mut head, sent);
+        }
+        let whole = tape.take_body(body.size_hint().exact());
+        (head, whole.map_or(Either::Right(body), |whole| Either::Left(whole.into())))
+    }
+
     fn step(&self) {
         self.steps.store(self.steps().wrapping_add(1), Relaxed);
     }
@@ -94,18 +119,13 @@ impl Drop for Exchange {
 
 /// A request's body. The request counts as arriving until this is dropped.
 pub(super) struct Arriving<'a> {
-    body: Incoming,
+    body: Sent,
     progress: &'a Progress,
     afterwards: Phase,
 }
 
 impl<'a> Arriving<'a> {
-    pub(super) fn new(
-        body: Incoming,
-        progress: &'a Progress,
-        now: Phase,
-        afterwards: Phase,
-    ) -> Self {
+    pub(super) fn new(body: Sent, progress: &'a Progress, now: Phase, afterwards: Phase) -> Self {
         progress.enter(now);
         Self { body, progress, afterwards }
     }
@@ -125,13 +145,7 @@ impl hyper::body::Body for Arriving<'_> {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, BadBody>>> {
-        match Pin::new(&mut self.body).poll_frame(context) {
-            // hyper has handed over all that there is, and has not been told of the end.
-            Poll::Pending if self.progress.has_ended.load(Relaxed) => {
-                Poll::Ready(Some(Err(BadBody::Broken)))
-            }
-            polled => polled.map_err(|_| BadBody::Broken),
-        }
+        Pin::new(&mut self.body).poll_frame(context).map_err(|_| BadBody::Broken)
     }
 
     fn is_end_stream(&self) -> bool {
@@ -178,13 +192,34 @@ impl hyper::body::Body for Leaving {
 pub(super) struct Watched<'a, S> {
     socket: &'a mut S,
     progress: &'a Progress,
-    /// The client has closed its side, and hyper has not been told yet.
-    end_withheld: bool,
+    /// Bytes that have left the socket, and that hyper is still to read.
+    unread: Bytes,
 }
 
-impl<'a, S> Watched<'a, S> {
+impl<'a, S: AsyncRead + Unpin> Watched<'a, S> {
     pub(super) fn new(socket: &'a mut S, progress: &'a Progress) -> Self {
-        Self { socket, progress, end_withheld: false }
+        Self { socket, progress, unread: Bytes::new() }
+    }
+
+    /// Goes back to the start of a head that hyper has given up on.
+    pub(super) fn rewind(&mut self) {
+        self.unread = [&self.progress.tape.lock().take_all(), &self.unread[..]].concat().into();
+    }
+
+    /// Fails once the client has closed its side. hyper does not look while it serves a request,
+    /// since Azure performs one whose client has given up.
+    fn check_client(&mut self, context: &mut Context<'_>) -> io::Result<()> {
+        let mut next = [0];
+        let mut buffer = ReadBuf::new(&mut next);
+        if self.unread.is_empty()
+            && Pin::new(&mut *self.socket).poll_read(context, &mut buffer)?.is_ready()
+        {
+            self.unread = Bytes::copy_from_slice(buffer.filled());
+            if self.unread.is_empty() {
+                return Err(io::ErrorKind::ConnectionAborted.into());
+            }
+        }
+        Ok(())
     }
 }
 
@@ -195,29 +230,23 @@ impl<S: AsyncRead + Unpin> AsyncRead for Watched<'_, S> {
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         let before = buffer.filled().len();
-        ready!(Pin::new(&mut *self.socket).poll_read(context, buffer))?;
-        match (buffer.filled().len() > before, self.progress.phase()) {
-            (true, Phase::Idle) => self.progress.enter(Phase::Receiving),
-            (true, Phase::Uploading) => self.progress.step(),
-            // The end can arrive with a whole request, which needs one more turn to start.
-            (false, Phase::Receiving) if !self.end_withheld => {
-                self.end_withheld = true;
-                context.waker().wake_by_ref();
-                return Poll::Pending;
+        match self.unread.len().min(buffer.remaining()) {
+            0 => ready!(Pin::new(&mut *self.socket).poll_read(context, buffer))?,
+            count => buffer.put_slice(&self.unread.split_to(count)),
+        }
+        if let read @ [_, ..] = &buffer.filled()[before..] {
+            self.progress.tape.lock().record(read);
+            match self.progress.phase() {
+                Phase::Idle => self.progress.enter(Phase::Receiving),
+                Phase::Uploading => self.progress.step(),
+                _ => {}
             }
-            // hyper would drop the request. Azure performs one whose client has given up.
-            (false, Phase::Streaming | Phase::Uploading | Phase::Serving) => {
-                self.progress.has_ended.store(true, Relaxed);
-                self.end_withheld = true;
-                return Poll::Pending;
-            }
-            _ => {}
         }
         Poll::Ready(Ok(()))
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<'_, S> {
+impl<S: AsyncRead + AsyncWrite + Unpin> AsyncWrite for Watched<'_, S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -228,9 +257,6 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<'_, S> {
         if !self.progress.is_answering() {
             return Poll::Ready(Ok(bytes.len()));
         }
-        if std::mem::take(&mut self.end_withheld) {
-            context.waker().wake_by_ref();
-        }
         let written = ready!(Pin::new(&mut *self.socket).poll_write(context, bytes));
         self.progress.step();
         Poll::Ready(written)
@@ -238,7 +264,12 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<'_, S> {
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         // hyper flushes only once its own buffer is empty.
-        self.progress.is_answering.store(self.progress.exchanges.load(Relaxed) > 0, Relaxed);
+        let is_answering = self.progress.exchanges.load(Relaxed) > 0;
+        self.progress.is_answering.store(is_answering, Relaxed);
+        // Neither a search nor the rest of a response is of use to a client that has left.
+        if is_answering && matches!(self.progress.phase(), Phase::Searching | Phase::Idle) {
+            self.check_client(context)?;
+        }
         Pin::new(&mut *self.socket).poll_flush(context)
     }
 

@@ -37,8 +37,8 @@ impl<'a> Call<'a> {
     }
 
     /// What the request's `x-ms-meta-` headers say.
-    pub(crate) async fn metadata(&self) -> Result<Metadata, Error> {
-        Ok(Metadata::new(header_case::read_metadata(self.request.head).await)?)
+    pub(crate) fn metadata(&self) -> Result<Metadata, Error> {
+        header_case::read_metadata(self.request.head)
     }
 
     /// Only the listing is the service's own.

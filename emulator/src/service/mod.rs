@@ -6,6 +6,7 @@ mod kept_names;
 mod on_account;
 mod reply;
 mod roster;
+mod small_uploads;
 mod spec;
 pub(crate) mod upload;
 
@@ -16,5 +17,6 @@ pub(crate) use self::{
     on_account::{OnAccount, unknown_comp},
     reply::Reply,
     roster::{MAX_NUMBER, Roster},
+    small_uploads::SmallUploads,
     spec::{Intake, Spec},
 };

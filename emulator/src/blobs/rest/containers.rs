@@ -37,12 +37,12 @@ fn change(
     Ok(Answer::default().stamped(stamp).empty(StatusCode::OK))
 }
 
-pub(super) async fn create(
+pub(super) fn create(
     store: &BlobStore,
     name: &ContainerName,
     call: &Call<'_>,
 ) -> Result<Reply, Error> {
-    let (metadata, access) = (call.metadata().await?, params::public_access(call.headers())?);
+    let (metadata, access) = (call.metadata()?, params::public_access(call.headers())?);
     let stamp =
         store.create(name, ContainerHead { metadata, access, ..ContainerHead::default() })?;
     Ok(Answer::default().stamped(stamp).empty(StatusCode::CREATED))
@@ -85,12 +85,12 @@ pub(super) async fn get_metadata(
     Ok(Answer::with_metadata(&head.metadata).await?.stamped(head.stamp).empty(StatusCode::OK))
 }
 
-pub(super) async fn set_metadata(
+pub(super) fn set_metadata(
     store: &BlobStore,
     name: &ContainerName,
     call: &Call<'_>,
 ) -> Result<Reply, Error> {
-    let metadata = call.metadata().await?;
+    let metadata = call.metadata()?;
     change(store, name, call, |head| head.metadata = metadata)
 }
 

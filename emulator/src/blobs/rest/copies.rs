@@ -39,13 +39,8 @@ fn fetch_source(call: &Call<'_>, source: Option<Place<'_>>) -> Result<Arc<Blob>,
 }
 
 /// The source's metadata is kept unless some is sent, and its tags only on request.
-async fn inherit(
-    call: &Call<'_>,
-    source: &Blob,
-    properties: Properties,
-) -> Result<Attributes, Error> {
-    let (mut attributes, theirs) =
-        (writes::attributes(call, properties).await?, &source.head.attributes);
+fn inherit(call: &Call<'_>, source: &Blob, properties: Properties) -> Result<Attributes, Error> {
+    let (mut attributes, theirs) = (writes::attributes(call, properties)?, &source.head.attributes);
     if attributes.metadata.pairs().is_empty() {
         attributes.metadata = theirs.metadata.clone();
     }
@@ -57,14 +52,14 @@ async fn inherit(
 }
 
 /// Shares the source's content, so it takes no longer for a large one.
-pub(super) async fn copy(
+pub(super) fn copy(
     place: Place<'_>,
     call: &Call<'_>,
     source: Option<Place<'_>>,
 ) -> Result<Reply, Error> {
     let (source, guard, world) =
         (read_source(call, source)?, params::guard(call)?, &call.account.commons.world);
-    let mut attributes = inherit(call, &source, source.head.attributes.properties.clone()).await?;
+    let mut attributes = inherit(call, &source, source.head.attributes.properties.clone())?;
     let id = random_uuid(&mut world.random());
     attributes.copy =
         Some(CopyNote::new(id, copy_source::url(call.request.head), world.clock.now()));
@@ -113,7 +108,7 @@ pub(super) async fn put_from(
         _ => source.head.attributes.properties.clone(),
     };
     base.set(Property::Md5, "").expect("any property can be unset");
-    let attributes = inherit(call, &source, params::properties(call.headers(), base, &[])?).await?;
+    let attributes = inherit(call, &source, params::properties(call.headers(), base, &[])?)?;
     let replaced = writes::admit_blob(place, call, source.size())?;
     let written = store(call, &source, 0..source.size(), replaced).await?;
     claims(call)?.check(&written.hashes)?;

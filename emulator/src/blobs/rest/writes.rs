@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     accounts::content::Written,
-    azure::{Code, Error, Hashes, Version, header_case},
+    azure::{Code, Error, Hashes, Version},
     blobs::{
         model::{Attributes, Part, Properties, Property},
         store::Guard,
@@ -43,7 +43,7 @@ fn check_length(
 pub(super) fn admit_blob(place: Place<'_>, call: &Call<'_>, length: u64) -> Result<u64, Error> {
     check_length(call, "Put Blob", length, [5000, 256, 64])?;
     let (guard, headers) = (params::guard(call)?, call.headers());
-    header_case::check_metadata(headers)?;
+    call.metadata()?;
     params::tags(call)?;
     params::properties(headers, Properties::default(), &[])?;
     Claims::of_body(headers)?;
@@ -61,23 +61,15 @@ pub(super) fn admit_block(place: Place<'_>, call: &Call<'_>, length: u64) -> Res
 }
 
 /// With the request's metadata and tags.
-pub(super) async fn attributes(
-    call: &Call<'_>,
-    properties: Properties,
-) -> Result<Attributes, Error> {
-    Ok(Attributes {
-        properties,
-        metadata: call.metadata().await?,
-        tags: params::tags(call)?,
-        copy: None,
-    })
+pub(super) fn attributes(call: &Call<'_>, properties: Properties) -> Result<Attributes, Error> {
+    Ok(Attributes { properties, metadata: call.metadata()?, tags: params::tags(call)?, copy: None })
 }
 
 fn content<'a>(call: &Call<'a>) -> &'a Written {
     call.content.expect("the table says that this takes content")
 }
 
-pub(super) async fn put(place: Place<'_>, call: &Call<'_>) -> Result<Reply, Error> {
+pub(super) fn put(place: Place<'_>, call: &Call<'_>) -> Result<Reply, Error> {
     use Property::{CacheControl, Encoding, Language, Type};
     let (headers, written) = (call.headers(), content(call));
     Claims::read(headers, &["content-md5", "x-ms-blob-content-md5"], CRC64)?
@@ -87,7 +79,7 @@ pub(super) async fn put(place: Place<'_>, call: &Call<'_>) -> Result<Reply, Erro
         Properties::typed(),
         &[Type, Encoding, Language, CacheControl],
     )?;
-    store_blob(place, call, attributes(call, properties).await?, written)
+    store_blob(place, call, attributes(call, properties)?, written)
 }
 
 pub(super) fn store_blob(
@@ -142,11 +134,11 @@ fn checked_hashes(headers: &HeaderMap, body: &[u8]) -> Result<Hashes, Error> {
     Claims::of_body(headers)?.check(&hashes).map(|()| hashes)
 }
 
-pub(super) async fn put_block_list(place: Place<'_>, call: &Call<'_>) -> Result<Reply, Error> {
+pub(super) fn put_block_list(place: Place<'_>, call: &Call<'_>) -> Result<Reply, Error> {
     let (hashes, list) =
         (checked_hashes(call.headers(), call.body)?, parse::block_list(call.body)?);
     let properties = params::properties(call.headers(), Properties::typed(), &[])?;
-    let (attributes, guard) = (attributes(call, properties).await?, params::guard(call)?);
+    let (attributes, guard) = (attributes(call, properties)?, params::guard(call)?);
     let stamp = place.lock(|locked, name| locked.put_blocks(name, &guard, attributes, &list))?;
     let answer = Answer::default().stamped(stamp).encrypted();
     Ok(with_one_hash(answer, &hashes, call.request.version < Version::CRC64).empty(CREATED))
@@ -167,8 +159,8 @@ pub(super) fn set_properties(place: Place<'_>, call: &Call<'_>) -> Result<Reply,
         .empty(StatusCode::OK))
 }
 
-pub(super) async fn set_metadata(place: Place<'_>, call: &Call<'_>) -> Result<Reply, Error> {
-    let metadata = call.metadata().await?;
+pub(super) fn set_metadata(place: Place<'_>, call: &Call<'_>) -> Result<Reply, Error> {
+    let metadata = call.metadata()?;
     Ok(amend(place, call, |old| old.metadata = metadata)?.encrypted().empty(StatusCode::OK))
 }
 

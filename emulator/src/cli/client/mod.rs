@@ -29,7 +29,6 @@ use crate::client::console::{ReaderLeft, printable};
 /// What a shell reports for a program that wrote to a closed pipe.
 const READER_LEFT: u8 = 141;
 
-// Deferred, so that starting the server builds none of these commands' flags.
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub(super) enum Command {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use base64::prelude::*;
+use base64_simd::AsOut;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -18,8 +18,9 @@ pub(crate) const DEFAULT_TTL: Duration = Duration::from_hours(7 * 24);
 pub(crate) const ENDLESS_TTL: Duration = Duration::MAX;
 /// The most seconds that the protocol holds. No life goes beyond the year 9999.
 pub(crate) const MAX_TTL: Duration = Duration::from_secs(i64::MAX as u64);
-/// What a message costs in memory beside its text: the record and its three index entries.
-pub(crate) const MESSAGE_OVERHEAD_BYTES: usize = 170;
+/// What a message costs in memory beside its text: the record, its two index entries, and the
+/// rounding of the text's allocation.
+pub(crate) const MESSAGE_OVERHEAD_BYTES: usize = 120;
 
 /// A message's number of arrival within its queue.
 pub(crate) type Seq = u64;
@@ -114,7 +115,7 @@ impl Receipt {
         bytes[8..16].copy_from_slice(&self.seq.to_le_bytes());
         bytes[16..].copy_from_slice(&self.nonce.to_le_bytes());
         let mut text = [0; 28];
-        BASE64_STANDARD.encode_slice(bytes, &mut text).expect("20 bytes take 28 characters");
+        _ = base64_simd::STANDARD.encode(&bytes, text[..].as_out());
         text
     }
 

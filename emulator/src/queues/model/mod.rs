@@ -3,6 +3,7 @@
 mod form;
 mod message;
 mod name;
+mod ordered;
 pub(crate) mod poison;
 mod queue;
 mod search;

@@ -4,8 +4,6 @@ use base64::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use uuid::Uuid;
 
-/// Carries a note with Put Message.
-pub(crate) const NOTE_HEADER: &str = "x-linarite-poison";
 /// In an answer to our own client, says that the server takes notes. Others are never sent one.
 pub(crate) const TAKES_NOTES_HEADER: &str = "x-linarite-notes";
 pub(crate) const MAX_REASON_BYTES: usize = 4096;

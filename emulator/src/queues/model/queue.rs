@@ -1,16 +1,14 @@
 //! One queue's state and the changes to it. Time and randomness are arguments.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    mem,
-    ops::Bound::{Excluded, Unbounded},
-    time::Duration,
-};
+use std::{collections::BTreeMap, mem, time::Duration};
 
 use itertools::Itertools;
 use uuid::Uuid;
 
-use super::{JsonForm, Lease, MESSAGE_OVERHEAD_BYTES, Message, PoisonNote, Receipt, Seq, State};
+use super::{
+    JsonForm, Lease, MESSAGE_OVERHEAD_BYTES, Message, PoisonNote, Receipt, Seq, State,
+    ordered::Ordered,
+};
 use crate::azure::{Metadata, Policy, Timestamp};
 
 /// How many messages one lock hold may expire or recount; a million at once take a second.
@@ -24,7 +22,7 @@ pub(crate) type Position = (Timestamp, Seq);
 /// A result, never a command or an increment, so that applying it again does no harm.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Change {
-    Put { seq: Seq, message: Box<Message> },
+    Put { seq: Seq, message: Message },
     Lease { seq: Seq, lease: Lease, text: Option<Box<str>> },
     Note { seq: Seq, note: Box<PoisonNote> },
     Delete { seq: Seq },
@@ -43,13 +41,12 @@ pub(crate) struct Counts {
 /// The messages and their indexes.
 #[derive(Default)]
 pub(crate) struct Contents {
-    /// Boxed, because a tree filled in order leaves its nodes half empty.
-    messages: BTreeMap<Seq, Box<Message>>,
+    messages: Ordered<Seq, Message>,
     /// One set for each [`State`]. A message that falls due stays in its hidden set until
     /// [`Queue::counts`] moves it, so readers merge the three and never wait for that.
-    schedule: [BTreeSet<Position>; 3],
+    schedule: [Ordered<Position>; 3],
     /// Leaves out the messages that never expire.
-    expiry: BTreeSet<(Timestamp, Seq)>,
+    expiry: Ordered<(Timestamp, Seq)>,
     /// Apart from the messages, so that those without one are no larger for it.
     notes: BTreeMap<Seq, Box<PoisonNote>>,
     /// For each [`JsonForm`], the last message that seemed to have it.
@@ -62,20 +59,21 @@ impl Contents {
         self.messages.len()
     }
 
-    fn insert(&mut self, seq: Seq, message: Box<Message>, now: Timestamp) {
-        self.schedule[message.lease.state(now) as usize].insert((message.lease.visible_at, seq));
+    fn insert(&mut self, seq: Seq, message: Message, now: Timestamp) {
+        self.schedule[message.lease.state(now) as usize]
+            .insert((message.lease.visible_at, seq), ());
         if message.expires_at != Timestamp::NEVER {
-            self.expiry.insert((message.expires_at, seq));
+            self.expiry.insert((message.expires_at, seq), ());
         }
         self.bytes += message.footprint();
         note_form(&mut self.last_of_form, seq, &message.text);
         self.messages.insert(seq, message);
     }
 
-    fn remove(&mut self, seq: Seq) -> Option<Box<Message>> {
-        let message = self.messages.remove(&seq)?;
+    fn remove(&mut self, seq: Seq) -> Option<Message> {
+        let message = self.messages.remove(seq)?;
         unschedule(&mut self.schedule, seq, &message.lease);
-        self.expiry.remove(&(message.expires_at, seq));
+        self.expiry.remove((message.expires_at, seq));
         self.bytes -=
             message.footprint() + self.notes.remove(&seq).map_or(0, |note| note.footprint());
         Some(message)
@@ -88,10 +86,10 @@ fn note_form(last_of_form: &mut [Option<Seq>; 2], seq: Seq, text: &str) {
     }
 }
 
-fn unschedule(schedule: &mut [BTreeSet<Position>; 3], seq: Seq, lease: &Lease) {
+fn unschedule(schedule: &mut [Ordered<Position>; 3], seq: Seq, lease: &Lease) {
     let position = (lease.visible_at, seq);
-    if !schedule[lease.hidden_state() as usize].remove(&position) {
-        schedule[State::Ready as usize].remove(&position);
+    if schedule[lease.hidden_state() as usize].remove(position).is_none() {
+        schedule[State::Ready as usize].remove(position);
     }
 }
 
@@ -149,7 +147,7 @@ impl Queue {
     pub(crate) fn expire(&mut self, mut dropped: impl FnMut(&Message)) -> bool {
         for _ in 0..STEP {
             match self.contents.expiry.first() {
-                Some(&(expires_at, seq)) if expires_at <= self.now => {
+                Some((expires_at, seq)) if expires_at <= self.now => {
                     dropped(&self.contents.remove(seq).expect("only messages are listed"));
                 }
                 _ => return true,
@@ -163,16 +161,17 @@ impl Queue {
         let [ready, delayed, leased] = &mut self.contents.schedule;
         let mut budget = STEP;
         for hidden in [&mut *delayed, &mut *leased] {
-            while hidden.first().is_some_and(|&(visible_at, _)| visible_at <= self.now) {
+            while let Some(due) = hidden.first().filter(|&(visible_at, _)| visible_at <= self.now) {
                 budget = budget.checked_sub(1)?;
-                ready.extend(hidden.pop_first());
+                hidden.remove(due);
+                ready.insert(due, ());
             }
         }
         Some(Counts { ready: ready.len(), delayed: delayed.len(), leased: leased.len() })
     }
 
     pub(crate) fn get(&self, seq: Seq) -> Option<&Message> {
-        self.contents.messages.get(&seq).map(Box::as_ref)
+        self.contents.messages.get(seq)
     }
 
     pub(crate) fn note(&self, seq: Seq) -> Option<&PoisonNote> {
@@ -187,7 +186,7 @@ impl Queue {
 
     /// The messages from `first` on, in order of arrival.
     pub(crate) fn by_arrival(&self, first: Seq) -> impl Iterator<Item = (Seq, &Message)> {
-        self.contents.messages.range(first..).map(|(&seq, message)| (seq, &**message))
+        self.contents.messages.starting_at(first).map(|(seq, message)| (*seq, message))
     }
 
     /// The positions behind `after` in delivery order, of all messages or those in one state.
@@ -197,15 +196,17 @@ impl Queue {
         state: Option<State>,
     ) -> impl Iterator<Item = Position> {
         let now = self.now;
-        let start = match state {
+        let after = match state {
             None | Some(State::Ready) => after,
             Some(_) => after.max(Some((now, Seq::MAX))),
         };
+        // No message has the last number.
+        let start =
+            after.map_or((Timestamp::EARLIEST, 0), |(time, seq)| (time, seq.saturating_add(1)));
         let set = move |of: State| {
             let wanted = state.is_none_or(|state| state == of || state == State::Ready);
-            let set = &self.contents.schedule[of as usize];
-            let range = set.range((start.map_or(Unbounded, Excluded), Unbounded));
-            range.copied().take(if wanted { usize::MAX } else { 0 })
+            let rest = self.contents.schedule[of as usize].starting_at(start);
+            rest.map(|entry| entry.0).take(if wanted { usize::MAX } else { 0 })
         };
         let merged = set(State::Ready).merge(set(State::Delayed)).merge(set(State::Leased));
         merged.take_while(move |&(visible_at, _)| state != Some(State::Ready) || visible_at <= now)
@@ -214,7 +215,7 @@ impl Queue {
     /// The visible messages in delivery order; exact once [`Self::expire`] has caught up.
     pub(crate) fn visible(&self) -> impl Iterator<Item = (Seq, &Message)> {
         let positions = self.positions(None, Some(State::Ready));
-        positions.map(|(_, seq)| (seq, &*self.contents.messages[&seq]))
+        positions.map(|(_, seq)| (seq, self.get(seq).expect("only messages are listed")))
     }
 
     /// When the oldest visible message was inserted. Behind [`STEP`] hidden ones, the next to be
@@ -266,9 +267,9 @@ impl Queue {
             }
             Change::Lease { seq, lease, text } => {
                 let Contents { messages, schedule, bytes, last_of_form, .. } = &mut self.contents;
-                let message = messages.get_mut(&seq)?;
+                let message = messages.get_mut(seq)?;
                 unschedule(schedule, seq, &message.lease);
-                schedule[lease.state(self.now) as usize].insert((lease.visible_at, seq));
+                schedule[lease.state(self.now) as usize].insert((lease.visible_at, seq), ());
                 message.lease = lease;
                 if let Some(text) = text {
                     *bytes = *bytes + text.len() - message.text.len();
@@ -278,7 +279,7 @@ impl Queue {
             }
             Change::Note { seq, note } => {
                 let Contents { messages, notes, bytes, .. } = &mut self.contents;
-                messages.get(&seq)?;
+                messages.get(seq)?;
                 *bytes += note.footprint();
                 *bytes -= notes.insert(seq, note).map_or(0, |old| old.footprint());
             }

@@ -52,7 +52,7 @@ fn act(
             let seq = queue.next_seq();
             receipts.push((message.id, Receipt { seq, nonce: message.lease.nonce }));
             model.0.push((seq, message.clone()));
-            queue.apply(Change::Put { seq, message: Box::new(message) });
+            queue.apply(Change::Put { seq, message });
         }
         40..60 => {
             let batch: Vec<_> =
@@ -130,7 +130,7 @@ fn expiring_and_counting_work_in_bounded_steps() {
     let second = Duration::from_secs(1);
     for seq in 0..2500 {
         let message = Message::new("".into(), second, second * 2, queue.now(), &mut random);
-        queue.apply(Change::Put { seq, message: Box::new(message) });
+        queue.apply(Change::Put { seq, message });
     }
     queue.advance_to(queue.now() + second);
     assert_eq!(queue.visible().count(), 2500);
@@ -158,7 +158,7 @@ fn names_follow_azures_rules() {
 fn put(queue: &mut Queue, seq: Seq, text: &str) -> Message {
     let random = &mut Rng::with_seed(seq);
     let message = Message::new(text.into(), Duration::ZERO, 60 * SECOND, queue.now(), random);
-    queue.apply(Change::Put { seq, message: Box::new(message.clone()) });
+    queue.apply(Change::Put { seq, message: message.clone() });
     message
 }
 
@@ -199,7 +199,7 @@ fn a_put_that_is_replayed_over_a_later_lease_leaves_one_message() {
     let lease = queue.plan_lease(&message.lease, SECOND, 1, &mut Rng::with_seed(1));
     queue.apply(Change::Lease { seq: 0, lease, text: Some("updated".into()) });
 
-    queue.apply(Change::Put { seq: 0, message: Box::new(message) });
+    queue.apply(Change::Put { seq: 0, message });
     queue.advance_to(queue.now() + SECOND);
     let texts = queue.visible().map(|(_, message)| &*message.text).collect_vec();
     assert_eq!(texts, ["first", "second"]);
@@ -210,7 +210,7 @@ fn a_put_that_is_replayed_over_a_later_lease_leaves_one_message() {
 fn a_new_message_does_not_overtake_a_replayed_one_when_the_time_is_behind() {
     let (mut before, mut restarted) = (Queue::default(), Queue::default());
     before.advance_to(before.now() + SECOND);
-    restarted.apply(Change::Put { seq: 0, message: Box::new(put(&mut before, 0, "old")) });
+    restarted.apply(Change::Put { seq: 0, message: put(&mut before, 0, "old") });
     put(&mut restarted, 1, "new");
     assert_eq!(restarted.visible().map(|(seq, _)| seq).collect_vec(), [0, 1]);
 }

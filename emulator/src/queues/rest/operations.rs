@@ -85,14 +85,12 @@ impl Service for QueueService {
             QueueRoute::Account(action) => call.on_account(*action, || self.list(call)),
             // The rarer ones are boxed, or every request would carry their state.
             QueueRoute::Queue(name, action) => match *action {
-                OnQueue::Create => Box::pin(self.create(name, call)).await,
+                OnQueue::Create => self.create(name, call),
                 OnQueue::Delete => {
                     Ok(self.store.delete(name, &actor(call)).map(|()| Reply::empty(NO_CONTENT))?)
                 }
                 OnQueue::GetMetadata => Box::pin(self.get_metadata(name)).await,
-                OnQueue::SetMetadata => {
-                    self.set(name, Change::Metadata(Box::pin(call.metadata()).await?))
-                }
+                OnQueue::SetMetadata => self.set(name, Change::Metadata(call.metadata()?)),
                 OnQueue::GetAcl => self.get_acl(name),
                 OnQueue::SetAcl => {
                     self.set(name, Change::Policies(policy::parse(call.body, ServiceKind::Queue)?))
@@ -132,8 +130,8 @@ impl QueueService {
         Ok(Reply::xml(OK, asked.render(&call.endpoint(), None, items, next.as_deref())))
     }
 
-    async fn create(&self, name: &QueueName, call: &Call<'_>) -> Result<Reply, Error> {
-        let is_new = self.store.create(name, call.metadata().await?)?;
+    fn create(&self, name: &QueueName, call: &Call<'_>) -> Result<Reply, Error> {
+        let is_new = self.store.create(name, call.metadata()?)?;
         Ok(Reply::empty(if is_new { StatusCode::CREATED } else { NO_CONTENT }))
     }
 
@@ -157,7 +155,7 @@ impl QueueService {
     fn put(&self, name: &QueueName, call: &Call<'_>) -> Result<Reply, Error> {
         let (delay, ttl) = params::put(call.request.query, call.request.version)?;
         let text = parse::message_text(call.body)?;
-        let note = params::poison_note(call.headers())?;
+        let note = call.request.common.poison_note.map(params::poison_note).transpose()?;
         let xml = self.store.lock_for(&actor(call), name, |queue| {
             let put = queue.put(note, |now, random| Message::new(text, delay, ttl, now, random))?;
             let with_body = call.request.version >= Version::PUT_RETURNS_MESSAGE;
@@ -248,5 +246,5 @@ impl QueueService {
 fn actor(call: &Call<'_>) -> Actor {
     let is_faulted =
         !matches!(call.effect, None | Some(Effect::InService(ServiceEffect::Reorder { .. })));
-    Actor { caller: Some(call.peer.caller(call.headers())), is_faulted }
+    Actor { caller: Some(call.peer.caller(call.request.common.user_agent)), is_faulted }
 }

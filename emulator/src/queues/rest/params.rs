@@ -3,16 +3,15 @@
 use std::time::Duration;
 
 use base64::prelude::*;
-use hyper::HeaderMap;
+use hyper::header::HeaderValue;
 
 use crate::{
     azure::{
-        Code, Error, Query, Version,
+        Code, Error, POISON_NOTE_HEADER, Query, Version,
         params::{count, invalid, invalid_because, number},
     },
     queues::model::{
         DEFAULT_TTL, ENDLESS_TTL, MAX_BATCH, MAX_TTL, MAX_VISIBILITY, PoisonNote, Receipt,
-        poison::NOTE_HEADER,
     },
 };
 
@@ -95,12 +94,9 @@ pub(crate) fn includes_metadata(query: &Query<'_>) -> Result<bool, Error> {
 }
 
 /// What our own trigger sends with a message that it has given up on.
-pub(super) fn poison_note(headers: &HeaderMap) -> Result<Option<Box<PoisonNote>>, Error> {
-    let Some(value) = headers.get(const { hyper::header::HeaderName::from_static(NOTE_HEADER) })
-    else {
-        return Ok(None);
+pub(super) fn poison_note(value: &HeaderValue) -> Result<Box<PoisonNote>, Error> {
+    let bad = |why| {
+        Error::invalid_header(POISON_NOTE_HEADER, "", format!("must be base64 of a note: {why}"))
     };
-    let bad =
-        |why| Error::invalid_header(NOTE_HEADER, "", format!("must be base64 of a note: {why}"));
-    PoisonNote::from_header(value.as_bytes()).map(|note| Some(note.into())).map_err(bad)
+    PoisonNote::from_header(value.as_bytes()).map(Box::new).map_err(bad)
 }

@@ -28,8 +28,12 @@ fn plain_message_text(body: &[u8]) -> Option<&str> {
     let text = (declared.map_or(body, |rest| rest.strip_prefix(b"\n").unwrap_or(rest)))
         .strip_prefix(b"<QueueMessage><MessageText>")?
         .strip_suffix(b"</MessageText></QueueMessage>")?;
-    let plain = text.len() <= MAX_TEXT_BYTES && memchr::memchr2(b'<', b'&', text).is_none();
-    str::from_utf8(text).ok().filter(|text| plain && forbidden_char(text).is_none())
+    // One branch-free pass clears most texts; 0xEF starts two characters that XML forbids.
+    let is_odd = |byte: u8| (byte < b' ') | (byte == b'<') | (byte == b'&') | (byte == 0xEF);
+    let is_plain = text.iter().fold(0, |odd, &byte| odd | u8::from(is_odd(byte))) == 0;
+    let has_no_markup = || memchr::memchr2(b'<', b'&', text).is_none();
+    let text = str::from_utf8(text).ok().filter(|text| text.len() <= MAX_TEXT_BYTES)?;
+    (is_plain || has_no_markup() && forbidden_char(text).is_none()).then_some(text)
 }
 
 pub(crate) fn message_text(body: &[u8]) -> Result<Box<str>, Error> {

@@ -2,11 +2,9 @@
 
 use std::{cell::Cell, io::Write};
 
-use uuid::Uuid;
-
 use crate::{
     accounts::Skew,
-    azure::{Metadata, Operation, Timestamp, Writer},
+    azure::{Metadata, Operation, Timestamp, Writer, uuid_text},
     queues::model::{Message, QueueName, Receipt, Seq},
 };
 
@@ -26,23 +24,25 @@ pub(crate) fn messages<'a>(
     let mut xml = Writer::new(MESSAGE_MARKUP_BYTES + text_bytes);
     xml.parent("QueueMessagesList", |xml| {
         for (seq, Message { id, text, inserted_at, expires_at, lease }) in messages {
-            xml.parent("QueueMessage", |xml| {
-                let id = id.hyphenated();
-                xml.parent("MessageId", |xml| xml.raw(id.encode_lower(&mut Uuid::encode_buffer())));
-                xml.parent("InsertionTime", |xml| xml.raw(http_date(0, skew.show(*inserted_at))));
-                xml.parent("ExpirationTime", |xml| xml.raw(http_date(1, skew.show(*expires_at))));
-                if with_receipt {
-                    let receipt = Receipt { seq, nonce: lease.nonce };
-                    xml.parent("PopReceipt", |xml| xml.raw(receipt.encode()));
-                    xml.parent("TimeNextVisible", |xml| {
-                        xml.raw(http_date(2, skew.show(lease.visible_at)));
-                    });
-                }
-                if with_text {
-                    xml.text("DequeueCount", itoa::Buffer::new().format(lease.dequeue_count));
-                    xml.text("MessageText", text);
-                }
-            });
+            xml.raw("<QueueMessage><MessageId>");
+            xml.raw(uuid_text(*id));
+            xml.raw("</MessageId><InsertionTime>");
+            xml.raw(http_date(0, skew.show(*inserted_at)));
+            xml.raw("</InsertionTime><ExpirationTime>");
+            xml.raw(http_date(1, skew.show(*expires_at)));
+            xml.raw("</ExpirationTime>");
+            if with_receipt {
+                xml.raw("<PopReceipt>");
+                xml.raw(Receipt { seq, nonce: lease.nonce }.encode());
+                xml.raw("</PopReceipt><TimeNextVisible>");
+                xml.raw(http_date(2, skew.show(lease.visible_at)));
+                xml.raw("</TimeNextVisible>");
+            }
+            if with_text {
+                xml.text("DequeueCount", itoa::Buffer::new().format(lease.dequeue_count));
+                xml.text("MessageText", text);
+            }
+            xml.raw("</QueueMessage>");
         }
     });
     xml.finish()

@@ -1,12 +1,14 @@
 //! From verb, path and query to an operation and what it is on.
 
+use std::borrow::Cow;
+
 use hyper::Method;
 use percent_encoding::percent_decode_str;
 use uuid::Uuid;
 
 use super::params;
 use crate::{
-    azure::{Code, Error, Query, ServiceKind, params::invalid_because, without_signature},
+    azure::{Code, Error, Query, ServiceKind, cut, params::invalid_because, without_signature},
     queues::model::QueueName,
     service::{OnAccount, unknown_comp},
 };
@@ -38,21 +40,34 @@ pub(crate) enum OnQueue {
 pub(super) type MessageId = Option<Uuid>;
 
 pub(super) fn find(method: &Method, path: &str, query: &Query<'_>) -> Result<QueueRoute, Error> {
-    let decode = |segment| percent_decode_str(segment).decode_utf8_lossy();
     let path = path.strip_prefix('/').unwrap_or(path);
-    if path.contains(['=', '%']) && without_signature(path) != path {
+    let is_plain = !path.bytes().any(|byte| byte == b'=' || byte == b'%');
+    let decode = |segment| {
+        if is_plain {
+            Cow::Borrowed(segment)
+        } else {
+            percent_decode_str(segment).decode_utf8_lossy()
+        }
+    };
+    if !is_plain && without_signature(path) != path {
         return Err(Error::explained(
             Code::InvalidUri,
             "a SAS belongs in the query, behind a plain ?",
         ));
     }
-    let mut segments = path.split_terminator('/');
-    let [queue, messages, id, excess] = [(); 4].map(|()| segments.next());
+    let mut rest = path;
+    let [queue, messages, id, excess] = [(); 4].map(|()| {
+        let segment;
+        (segment, rest) = cut(rest, b'/').or((!rest.is_empty()).then_some((rest, "")))?;
+        Some(segment)
+    });
     let queue = queue.map(|name| decode(name).parse::<QueueName>());
     if method == Method::OPTIONS {
         return Ok(QueueRoute::Preflight(queue.and_then(Result::ok)));
     }
-    if excess.is_some() || messages.is_some_and(|name| !name.eq_ignore_ascii_case("messages")) {
+    if excess.is_some()
+        || messages.is_some_and(|name| name != "messages" && !name.eq_ignore_ascii_case("messages"))
+    {
         let why = format!("the path {path:?} is not QUEUE, QUEUE/messages or QUEUE/messages/ID");
         return Err(Error::explained(Code::InvalidUri, why));
     }

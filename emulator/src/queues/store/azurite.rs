@@ -81,7 +81,7 @@ pub(crate) fn read(world: &World, location: &Path) -> Result<Option<Workspace>, 
         let Some(queue) = queues.roster.listed_mut(account_name, queue_name) else { continue };
         let subject = || format!("the text of message {message_id} in {account_name}/{queue_name}");
         let text = database.content(&row.persistency, subject, text)?;
-        let message = Box::new(message(&row, text, &mut random));
+        let message = message(&row, text, &mut random);
         queue.apply(Change::Put { seq: queue.next_seq(), message });
     }
     Ok(Some(Workspace { queues, properties }))

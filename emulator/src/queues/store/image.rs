@@ -52,13 +52,13 @@ impl QueuesImage {
         if self.salvaging {
             self.roster.stage_if_unknown(queue, Queue::default);
         }
-        let message = Box::new(Message {
+        let message = Message {
             id: Uuid::from_bytes(id),
             text: text.into(),
             inserted_at: Timestamp::from_ticks(inserted_at),
             expires_at: Timestamp::from_ticks(expires_at),
             lease: load_lease(lease),
-        });
+        };
         self.change(queue, Change::Put { seq, message });
         Some(())
     }

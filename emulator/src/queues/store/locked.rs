@@ -105,8 +105,14 @@ impl LockedQueue<'_> {
     }
 
     /// Tells subscribers and the watch what has happened to a message. `used` is the lease whose
-    /// receipt did it.
-    fn report(&self, kind: EventKind, seq: Seq, timeout: Duration, used: Option<Lease>) {
+    /// receipt did it. Returns the message.
+    fn report(
+        &self,
+        kind: EventKind,
+        seq: Seq,
+        timeout: Duration,
+        used: Option<Lease>,
+    ) -> &Message {
         let message = self.get(seq).expect("the caller found it under this lock");
         if kind != EventKind::Duplicated {
             self.announce(kind, Some(message));
@@ -117,6 +123,7 @@ impl LockedQueue<'_> {
             late,
             &self.account.faults,
         );
+        message
     }
 
     fn announce(&self, kind: EventKind, message: Option<&Message>) {
@@ -202,7 +209,7 @@ impl LockedQueue<'_> {
         note: Option<Box<PoisonNote>>,
         make: impl FnOnce(Timestamp, &mut Rng) -> Message,
     ) -> Result<(Seq, &Message), QueueRefusal> {
-        let message = Box::new(make(self.now(), &mut self.slot.random));
+        let message = make(self.now(), &mut self.slot.random);
         // Expired messages must not keep a queue full.
         let before = self.footprint();
         self.expire();
@@ -224,9 +231,9 @@ impl LockedQueue<'_> {
                 }
             }
         }
-        self.report(EventKind::Put, seq, Duration::ZERO, None);
+        let message = self.report(EventKind::Put, seq, Duration::ZERO, None);
         self.watch.check_forms(self.name, self, Some(seq));
-        Ok((seq, self.get(seq).expect("it was just put")))
+        Ok((seq, message))
     }
 
     /// The first `count` visible messages.

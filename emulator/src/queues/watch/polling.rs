@@ -94,7 +94,7 @@ mod tests {
     use crate::accounts::Peer;
 
     fn caller(port: u16) -> Arc<Caller> {
-        Peer::new(([127, 0, 0, 1], port)).caller(&hyper::HeaderMap::new())
+        Peer::new(([127, 0, 0, 1], port)).caller(None)
     }
 
     /// Polls at these milliseconds, and counts the receives that are reported.

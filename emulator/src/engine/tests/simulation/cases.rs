@@ -9,7 +9,10 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use super::{
-    super::{containers::write, files_in, put, seed, state},
+    super::{
+        containers::{digest, read, write},
+        files_in, put, seed, state,
+    },
     LOCATION, ROOMY, SECOND, boot,
     machine::{Clocks, Contents, Disk},
 };
@@ -291,6 +294,34 @@ fn an_import_that_does_not_fit_writes_nothing() {
         assert_eq!(engine.journal().bytes_appended(), before);
         import(taken).unwrap();
     }
+}
+
+#[test]
+fn small_uploads_that_wait_share_a_file_and_one_that_does_not_fit_fails_alone() {
+    let Engine { commons, small_uploads, .. } = &SmallDisk::new().engine;
+    let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(1).build();
+    let runtime = runtime.unwrap();
+    let together = |lengths: &[u16]| {
+        let (release, held) = std::sync::mpsc::channel::<()>();
+        runtime.spawn_blocking(move || held.recv());
+        let upload = async |&length: &u16| {
+            let bytes = length.to_le_bytes().repeat(usize::from(length) / 2);
+            let piece = small_uploads.store(commons, bytes.clone().into(), 0).await.ok()?.piece?;
+            assert_eq!(read(commons, &piece), digest(&bytes));
+            Some(piece)
+        };
+        let all = futures_util::future::join_all(lengths.iter().map(upload));
+        runtime.block_on(async { tokio::join!(biased; all, async { drop(release) }).0 })
+    };
+    let mut kept = together(&[10, 20_000, 30]);
+    assert!(kept.iter().map(|piece| Arc::as_ptr(&piece.as_ref().unwrap().content)).all_equal());
+
+    while kept.last().unwrap().is_some() {
+        kept.extend(together(&[10_000]));
+    }
+    kept.drain(3..6);
+    let fitted = together(&[10, 65_000, 30]).iter().map(Option::is_some).collect_vec();
+    assert_eq!(fitted, [true, false, true]);
 }
 
 #[tokio::test]
