@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use prometheus_client::{
-    encoding::text::encode,
-    metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
+    encoding::{NoLabelSet, text::encode},
+    metrics::{counter::Counter, family::Family, gauge::Gauge},
     registry::Registry,
 };
 
 use crate::azure::{Operation, ServiceKind, Target};
 
-const LATENCY_BUCKETS: [f64; 9] = [1e-5, 5e-5, 2.5e-4, 1e-3, 5e-3, 0.025, 0.1, 1.0, 10.0];
+const BUCKET_MICROS: [u32; 9] = [10, 50, 250, 1000, 5000, 25_000, 100_000, 1_000_000, 10_000_000];
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -26,12 +26,19 @@ pub(crate) struct Level {
 #[derive(Default)]
 pub(crate) struct Metrics(Mutex<Vec<Series>>);
 
-/// Handles, looked up by label once; a scan of these few beats hashing labels for each request.
+/// A scan of these few beats hashing labels for each request.
 struct Series {
     service: ServiceKind,
     operation: Option<Operation>,
-    latency: Histogram,
-    by_status: Vec<(Option<u16>, Counter)>,
+    latency: Latency,
+    by_status: Vec<(Option<u16>, u64)>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Latency {
+    sum: Duration,
+    /// The last is for what fits no bucket.
+    counts: [u64; BUCKET_MICROS.len() + 1],
 }
 
 /// The first item that `is_it`, or else a new one.
@@ -50,25 +57,18 @@ impl Metrics {
     pub(crate) fn observe(&self, target: &Target, status: Option<u16>, took: Duration) {
         let Target { service, operation, .. } = *target;
         let all = &mut *self.0.lock();
-        let new = || Series {
-            service,
-            operation,
-            latency: Histogram::new(LATENCY_BUCKETS),
-            by_status: Vec::new(),
-        };
+        let new =
+            || Series { service, operation, latency: Latency::default(), by_status: Vec::new() };
         let series = find_or_push(
             all,
             |series| (series.operation, series.service) == (operation, service),
             new,
         );
-        series.latency.observe(took.as_secs_f64());
-        find_or_push(
-            &mut series.by_status,
-            |entry| entry.0 == status,
-            || (status, Counter::default()),
-        )
-        .1
-        .inc();
+        let fits = |&micros: &u32| took <= Duration::from_micros(micros.into());
+        series.latency.counts
+            [BUCKET_MICROS.iter().position(fits).unwrap_or(BUCKET_MICROS.len())] += 1;
+        series.latency.sum += took;
+        find_or_push(&mut series.by_status, |entry| entry.0 == status, || (status, 0)).1 += 1;
     }
 
     #[cfg(feature = "cli")]
@@ -84,9 +84,9 @@ impl Metrics {
                 let operation = label(series.operation);
                 for (status, count) in &series.by_status {
                     let labels = vec![("operation", operation.clone()), ("status", label(*status))];
-                    requests.get_or_create(&labels).inc_by(count.get());
+                    requests.get_or_create(&labels).inc_by(*count);
                 }
-                latencies.push((operation, series.latency.clone()));
+                latencies.push((operation, series.latency));
             }
             let help = format!("Requests to the {service} service");
             registry.register(format!("{prefix}requests"), help, requests);
@@ -115,15 +115,24 @@ fn label(value: Option<impl ToString>) -> String {
 
 /// A histogram for each operation's name.
 #[derive(Debug)]
-struct Latencies(Vec<(String, Histogram)>);
+struct Latencies(Vec<(String, Latency)>);
 
 impl prometheus_client::encoding::EncodeMetric for Latencies {
     fn encode(
         &self,
         mut encoder: prometheus_client::encoding::MetricEncoder<'_>,
     ) -> std::fmt::Result {
-        self.0.iter().try_for_each(|(operation, histogram)| {
-            histogram.encode(encoder.encode_family(&[("operation", operation.as_str())])?)
+        self.0.iter().try_for_each(|(operation, Latency { sum, counts })| {
+            let bounds = BUCKET_MICROS.iter().map(|&micros| f64::from(micros) / 1e6);
+            let buckets: Vec<_> = bounds.chain([f64::INFINITY]).zip(*counts).collect();
+            encoder
+                .encode_family(&[("operation", operation.as_str())])?
+                .encode_histogram::<NoLabelSet>(
+                    sum.as_secs_f64(),
+                    counts.iter().sum(),
+                    &buckets,
+                    None,
+                )
         })
     }
 

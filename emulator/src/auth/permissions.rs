@@ -35,6 +35,7 @@ impl Needs {
     }
 }
 
+#[inline]
 pub(crate) fn authorize(
     principal: &Principal,
     request: &Request<'_>,
@@ -50,6 +51,7 @@ pub(crate) fn authorize(
 }
 
 /// Only the managed identity has roles; any other user may do anything.
+#[inline]
 pub(crate) fn check_roles(
     principal: &Principal,
     roles: &Mutex<AccountRoles>,

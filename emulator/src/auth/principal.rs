@@ -56,6 +56,7 @@ pub(crate) fn authenticate(
 }
 
 /// The scheme and what follows it; neither unless the header is ASCII.
+#[inline]
 fn words(authorization: &HeaderValue) -> (&[u8], &[u8]) {
     let bytes = Some(authorization.as_bytes()).filter(|bytes| bytes.is_ascii()).unwrap_or(b"");
     let blank = bytes.iter().position(|&byte| byte == b' ');

@@ -1,14 +1,13 @@
 //! The `SharedKey` and `SharedKeyLite` schemes, with the ways in which official SDKs stray.
 
-use std::{borrow::Cow, cmp::Ordering, time::Duration};
+use std::{borrow::Cow, time::Duration};
 
-use hyper::{HeaderMap, header, header::HeaderValue};
+use hyper::header::HeaderValue;
 use itertools::Itertools;
 use percent_encoding::percent_decode_str;
-use smallvec::SmallVec;
 
 use super::{Credentials, Request};
-use crate::azure::{Code, Error, Query, Timestamp, header_text};
+use crate::azure::{Code, CommonHeaders, Error, Query, Timestamp, header_text};
 
 /// Azure's limit on the age of a signed request.
 const MAX_SKEW: Duration = Duration::from_mins(15);
@@ -53,19 +52,6 @@ const QUIRKS: [Quirk; 9] = [
 const MAX_RESPELLED_BYTES: usize = 256 * 1024;
 const MIN_RESPELLINGS: usize = 15;
 
-/// Places among the standard headers.
-const LENGTH: usize = 2;
-const MD5: usize = 3;
-const DATE: usize = 5;
-
-/// The headers that a signature covers.
-struct Covered<'a> {
-    /// Their values, in the order in which they are signed.
-    standard: [&'a [u8]; 11],
-    /// The `x-ms-` ones without that prefix, in Azure's order.
-    custom: SmallVec<[(&'a str, &'a [u8]); 4]>,
-}
-
 /// What a `SharedKey` signature covers.
 pub(crate) struct Signed<'a> {
     pub(crate) lite: bool,
@@ -74,48 +60,19 @@ pub(crate) struct Signed<'a> {
     /// Still percent-encoded.
     pub(crate) path: &'a str,
     pub(crate) query: &'a Query<'a>,
-    pub(crate) headers: &'a HeaderMap,
+    pub(crate) headers: &'a CommonHeaders<'a>,
 }
 
 impl Signed<'_> {
     pub(crate) fn string_to_sign(&self) -> Vec<u8> {
-        self.spell(&self.covered(), &[])
+        self.spell(&[])
     }
 
-    fn covered(&self) -> Covered<'_> {
-        let mut standard: [&[u8]; 11] = [b""; 11];
-        let mut custom = SmallVec::<[_; 4]>::new();
-        for (name, value) in self.headers {
-            let slot = match name.as_str() {
-                "content-encoding" => 0,
-                "content-language" => 1,
-                "content-length" => LENGTH,
-                "content-md5" => MD5,
-                "content-type" => 4,
-                "date" => DATE,
-                "if-modified-since" => 6,
-                "if-match" => 7,
-                "if-none-match" => 8,
-                "if-unmodified-since" => 9,
-                "range" => 10,
-                name => {
-                    if let Some(name) = name.strip_prefix("x-ms-") {
-                        custom.push((name, value.as_bytes()));
-                    }
-                    continue;
-                }
-            };
-            standard[slot] = value.as_bytes();
-        }
-        custom.sort_by(|(left, _), (right, _)| collate(left, right));
-        Covered { standard, custom }
-    }
-
-    fn spell(&self, covered: &Covered<'_>, quirks: &[Quirk]) -> Vec<u8> {
+    fn spell(&self, quirks: &[Quirk]) -> Vec<u8> {
         let mut text = Vec::with_capacity(512);
         text.extend_from_slice(self.method.as_bytes());
         text.push(b'\n');
-        self.spell_headers(&mut text, covered, quirks);
+        self.spell_headers(&mut text, quirks);
         text.push(b'/');
         text.extend_from_slice(self.account.as_bytes());
         if quirks.contains(&Quirk::SecondaryStripped) {
@@ -132,28 +89,27 @@ impl Signed<'_> {
         text
     }
 
-    fn spell_headers(&self, text: &mut Vec<u8>, covered: &Covered<'_>, quirks: &[Quirk]) {
-        let (mut standard, custom) = (covered.standard, &covered.custom[..]);
-        if standard[LENGTH] == b"0" && !quirks.contains(&Quirk::ZeroLengthSigned) {
-            standard[LENGTH] = b"";
+    fn spell_headers(&self, text: &mut Vec<u8>, quirks: &[Quirk]) {
+        const LENGTH: usize = CommonHeaders::LENGTH;
+        const DATE: usize = CommonHeaders::DATE;
+        let mut standard = self.headers.standard;
+        if !quirks.contains(&Quirk::ZeroLengthSigned) {
+            standard[LENGTH].take_if(|length| length.as_bytes() == b"0");
         }
-        if !standard[DATE].is_empty()
-            && custom.iter().any(|(name, _)| *name == "date")
-            && !quirks.contains(&Quirk::DateSigned)
-        {
-            standard[DATE] = b"";
+        if self.headers.ms_date.is_some() && !quirks.contains(&Quirk::DateSigned) {
+            standard[DATE] = None;
         }
         if quirks.contains(&Quirk::LanguageBeforeEncoding) {
             standard.swap(0, 1);
         }
-        for value in if self.lite { &standard[MD5..=DATE] } else { &standard } {
-            if !value.is_empty() {
-                text.extend_from_slice(value);
+        for value in if self.lite { &standard[CommonHeaders::MD5..=DATE] } else { &standard } {
+            if let Some(value) = value {
+                text.extend_from_slice(value.as_bytes());
             }
             text.push(b'\n');
         }
 
-        let mut custom = Cow::Borrowed(custom);
+        let mut custom = Cow::Borrowed(&self.headers.custom[..]);
         if quirks.contains(&Quirk::HeadersInByteOrder) {
             custom.to_mut().sort_by_key(|(name, _)| *name);
         } else if quirks.contains(&Quirk::HeadersIgnoringSymbols) {
@@ -161,11 +117,11 @@ impl Signed<'_> {
             custom.to_mut().sort_by_cached_key(|(name, _)| letters(name));
         }
         for (index, &(name, value)) in custom.iter().enumerate() {
+            let value = value.as_bytes();
             if index > 0 && custom[index - 1].0 == name {
                 text.pop();
                 text.push(b',');
             } else {
-                text.extend_from_slice(b"x-ms-");
                 text.extend_from_slice(name.as_bytes());
                 text.push(b':');
             }
@@ -179,7 +135,7 @@ impl Signed<'_> {
     }
 
     fn spell_query(&self, text: &mut Vec<u8>, quirks: &[Quirk]) {
-        let mut pairs = SmallVec::<[_; 4]>::new();
+        let mut pairs = Vec::with_capacity(self.query.pairs().len());
         for pair in self.query.pairs() {
             let raw_value = || pair.raw.split_once('=').map_or("", |(_, value)| value);
             if quirks.contains(&Quirk::OddParametersDropped)
@@ -208,33 +164,6 @@ impl Signed<'_> {
     }
 }
 
-/// Orders header names as Azure does, by Windows' en-US collation: symbols, digits, letters,
-/// with hyphens and apostrophes only breaking ties.
-fn collate(left: &str, right: &str) -> Ordering {
-    fn skipped(byte: u8) -> bool {
-        byte == b'-' || byte == b'\''
-    }
-    fn ranks(name: &str) -> impl Iterator<Item = usize> {
-        let symbol = |byte| b"!#$%&*.^_`|~+".iter().position(|&symbol| symbol == byte);
-        let kept = name.bytes().filter(|&byte| !skipped(byte));
-        kept.map(
-            move |byte| {
-                if byte.is_ascii_alphanumeric() { byte.into() } else { symbol(byte).unwrap_or(0) }
-            },
-        )
-    }
-    // Two different letters settle nearly all.
-    if let ([left @ b'a'..=b'z', ..], [right @ b'a'..=b'z', ..]) =
-        (left.as_bytes(), right.as_bytes())
-        && left != right
-    {
-        return left.cmp(right);
-    }
-    (ranks(left).cmp(ranks(right)))
-        .then_with(|| left.bytes().map(skipped).cmp(right.bytes().map(skipped)))
-        .then_with(|| left.cmp(right))
-}
-
 /// `credential` is what follows the scheme in the header: `ACCOUNT:SIGNATURE`.
 pub(super) fn verify(
     request: &Request<'_>,
@@ -247,18 +176,17 @@ pub(super) fn verify(
         return Err(other_signer(&String::from_utf8_lossy(credential), name));
     };
     let (head, query) = (request.head, request.query);
-    let (method, path, headers) = (head.method.as_str(), head.uri.path(), &head.headers);
+    let (method, path, headers) = (head.method.as_str(), head.uri.path(), request.common);
     let signed = Signed { lite, account: name, method, path, query, headers };
     let matches = |text: &[u8]| account.keys.iter().any(|key| key.signed(text, signature));
-    let covered = signed.covered();
-    let text = signed.spell(&covered, &[]);
+    let text = signed.spell(&[]);
     if matches(&text) {
         return Ok(());
     }
-    let telling = QUIRKS.into_iter().filter(|&quirk| signed.spell(&covered, &[quirk]) != text);
+    let telling = QUIRKS.into_iter().filter(|&quirk| signed.spell(&[quirk]) != text);
     let mut mixes =
         telling.powerset().skip(1).take(MIN_RESPELLINGS.max(MAX_RESPELLED_BYTES / text.len()));
-    if mixes.any(|quirks| matches(&signed.spell(&covered, &quirks))) {
+    if mixes.any(|quirks| matches(&signed.spell(&quirks))) {
         return Ok(());
     }
     let used =
@@ -285,7 +213,7 @@ fn other_signer(credential: &str, account: &str) -> Error {
 pub(super) fn check_date(request: &Request<'_>, strict_at: Option<Timestamp>) -> Result<(), Error> {
     let refuse = |why: String| Err(Error::denied(Code::AuthenticationFailed, why));
     let is_text = |date: &&HeaderValue| date.as_bytes().is_ascii();
-    let plain_date = || request.head.headers.get(header::DATE).filter(is_text);
+    let plain_date = || request.common.standard[CommonHeaders::DATE].filter(is_text);
     let Some(date) = request.common.ms_date.filter(is_text).or_else(plain_date) else {
         return refuse("Request date header not specified".into());
     };
@@ -300,16 +228,5 @@ pub(super) fn check_date(request: &Request<'_>, strict_at: Option<Timestamp>) ->
             refuse(format!("Request date header too new: '{text}'"))
         }
         Some(_) => Ok(()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn header_names_sort_as_on_azure() {
-        let sorted = "_a a a- a.b a_ a_1 a_b a0 a1 a2_ aa a-a ab ab- a-b b";
-        assert_eq!(sorted.rsplit(' ').sorted_by(|a, b| collate(a, b)).join(" "), sorted);
     }
 }

@@ -5,9 +5,8 @@ use std::io::Write;
 use bytes::Bytes;
 use http_body_util::Empty;
 use hyper::{
-    HeaderMap, Request,
+    HeaderMap, Method, Request,
     client::conn::http1::Builder,
-    header::HeaderName,
     http::{Extensions, request::Parts},
 };
 use hyper_util::rt::TokioIo;
@@ -22,18 +21,24 @@ const PIPE_BYTES: usize = 4096;
 #[derive(Clone)]
 struct Spellings(Vec<String>);
 
-pub(crate) fn is_metadata(name: &HeaderName) -> bool {
-    name.as_str().starts_with(PREFIX)
+/// Notes the spellings in `sent`, which are the bytes of the request's head.
+#[inline]
+pub(crate) fn keep<B>(request: &mut Request<B>, sent: &[u8]) {
+    // No other verb sets metadata.
+    if request.method() == Method::PUT
+        && request.headers().keys().any(|name| name.as_str().starts_with(PREFIX))
+    {
+        request.extensions_mut().insert(spellings(sent));
+    }
 }
 
-/// Notes the spellings in `sent`, which are the bytes that `head` was read from.
-pub(crate) fn keep(head: &mut Parts, sent: &[u8]) {
+fn spellings(sent: &[u8]) -> Spellings {
     let name = |line: &[u8]| {
         let (prefix, rest) = line.split_at_checked(PREFIX.len())?;
         let name = rest.split(|&byte| byte == b':').next()?;
         prefix.eq_ignore_ascii_case(PREFIX.as_bytes()).then(|| String::from_utf8_lossy(name).into())
     };
-    head.extensions.insert(Spellings(sent.split(|&byte| byte == b'\n').filter_map(name).collect()));
+    Spellings(sent.split(|&byte| byte == b'\n').filter_map(name).collect())
 }
 
 /// The request's metadata, with the names as the client spelled them.

@@ -19,6 +19,7 @@ pub(crate) fn invalid_because(name: &str, value: &str, reason: &str) -> Error {
     invalid(name, value, reason, format!("{name}={value}: {reason}"))
 }
 
+#[inline]
 pub(crate) fn number(
     query: &Query<'_>,
     name: &str,

@@ -15,6 +15,7 @@ pub(crate) struct Pair<'a> {
 }
 
 impl<'a> Query<'a> {
+    #[inline]
     pub(crate) fn parse(query: &'a str) -> Self {
         if query.is_empty() {
             return Self(Vec::new());
@@ -29,6 +30,7 @@ impl<'a> Query<'a> {
         Self(pairs.collect())
     }
 
+    #[inline]
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|pair| pair.name == name).map(|pair| &*pair.value)
     }

@@ -121,7 +121,9 @@ impl<'de> Deserialize<'de> for Timestamp {
 
 impl From<SystemTime> for Timestamp {
     fn from(moment: SystemTime) -> Self {
-        Self(0) + moment.duration_since(UNIX_EPOCH).unwrap_or_default()
+        let span = moment.duration_since(UNIX_EPOCH).unwrap_or_default();
+        let seconds = span.as_secs().min(Self::NEVER.seconds().unsigned_abs()).cast_signed();
+        Self(seconds * TICKS_PER_SECOND + i64::from(span.subsec_nanos()) / NANOS_PER_TICK)
     }
 }
 

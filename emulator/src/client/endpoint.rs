@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     auth::{ConnectionString, Credentials, DEVELOPMENT_ACCOUNT, Key, Sas, Signed},
-    azure::{OWN_AGENT_PREFIX, Query, ServiceKind, Timestamp},
+    azure::{CommonHeaders, OWN_AGENT_PREFIX, Query, ServiceKind, Timestamp},
     queues::{model::QueueName, signing::SAS_SCHEME},
     world::clock,
 };
@@ -169,16 +169,16 @@ impl Endpoint {
         let mut request = request.body(http::body(body.clone()))?;
         request.headers_mut().extend(headers.clone());
         if let Credential::Key(key) = &self.credential {
-            let signed = Signed {
+            let text = Signed {
                 lite: false,
                 account: &self.account,
                 method: method.as_str(),
                 path: request.uri().path(),
                 query: &Query::parse(query),
-                headers: request.headers(),
-            };
-            let value =
-                format!("SharedKey {}:{}", self.account, key.sign(&signed.string_to_sign()));
+                headers: &CommonHeaders::of(request.headers()),
+            }
+            .string_to_sign();
+            let value = format!("SharedKey {}:{}", self.account, key.sign(&text));
             request.headers_mut().insert(header::AUTHORIZATION, value.try_into()?);
         }
         Ok(request)

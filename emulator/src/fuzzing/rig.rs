@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use super::{answer::Answer, inputs::fixture, request::Request};
 use crate::{
     auth::{AuthOptions, Credentials, DEVELOPMENT_ACCOUNT, Key, Sas, Signed},
-    azure::{Address, Query, Timestamp, body::Body},
+    azure::{Address, CommonHeaders, Query, Timestamp, body::Body},
     control::{Control, Guard, Imports, Offer},
     disk::{DiskError, FOLDER_NAME, Fsync},
     engine::{self, Engine, Holdings, Seed, Setup},
@@ -48,9 +48,9 @@ macro_rules! with_service {
     };
 }
 
-thread_local! {
-    static RUNTIME: Runtime = Builder::new_current_thread().enable_time().build().unwrap();
-}
+/// Never dropped: on Windows, a thread that is ending cannot wait for other threads to end.
+static RUNTIME: LazyLock<Runtime> =
+    LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
 
 struct StoppedClock;
 
@@ -108,15 +108,16 @@ impl Rig {
     /// Signs the request with the account's key, unless it brings its own credentials.
     pub(super) fn send(&self, mut request: Request) -> Option<Answer> {
         let head = &mut request.head;
-        let signed = Signed {
+        let text = Signed {
             lite: false,
             account: ACCOUNT,
             method: head.method.as_str(),
             path: head.uri.path(),
             query: &Query::parse(head.uri.query().unwrap_or("")),
-            headers: &head.headers,
-        };
-        let value = format!("SharedKey {ACCOUNT}:{}", Key::public().sign(&signed.string_to_sign()));
+            headers: &CommonHeaders::of(&head.headers),
+        }
+        .string_to_sign();
+        let value = format!("SharedKey {ACCOUNT}:{}", Key::public().sign(&text));
         head.headers.entry(header::AUTHORIZATION).or_insert(value.try_into().unwrap());
         self.send_unsigned(request)
     }
@@ -164,12 +165,10 @@ impl Rig {
 }
 
 fn finish(response: impl Future<Output = Response<Body>>) -> Answer {
-    RUNTIME.with(|runtime| {
-        runtime.block_on(async {
-            let (head, body) = response.await.into_parts();
-            let body = body.collect().await.unwrap().to_bytes();
-            Answer { status: head.status, headers: head.headers, body }
-        })
+    RUNTIME.block_on(async {
+        let (head, body) = response.await.into_parts();
+        let body = body.collect().await.unwrap().to_bytes();
+        Answer { status: head.status, headers: head.headers, body }
     })
 }
 

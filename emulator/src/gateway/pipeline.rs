@@ -171,6 +171,7 @@ impl Gateway {
             account.is_none() && (!address.account.is_empty() || common.authorization.is_some());
         let cors = account.filter(|_| target.operation != Some(Operation::Preflight));
         let (origin, echo) = (common.origin.cloned(), Echo::new(&common, version, version_header));
+        drop(common);
         let answer = |result| {
             let mut response =
                 respond(world, kind, result, mem::take(&mut head.headers), echo, &head.method);

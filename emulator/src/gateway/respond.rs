@@ -32,6 +32,7 @@ pub(super) struct Echo {
 
 impl Echo {
     /// `version` is the one that the request is served in, and `sent` the header that named it.
+    #[inline]
     pub(super) fn new(
         request: &CommonHeaders<'_>,
         version: Version,

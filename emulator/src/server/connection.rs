@@ -4,7 +4,7 @@ use std::{io, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use http_body_util::BodyExt;
-use hyper::{Response, header, http::request::Parts, server::conn::http1, service::service_fn};
+use hyper::{Request, Response, header, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use tokio::{
     io::{AsyncRead, AsyncWrite, AsyncWriteExt},
@@ -139,8 +139,7 @@ impl Reception {
     ) -> Option<Error> {
         let (progress, peer) = (Arc::new(Progress::default()), Peer::new(guest.peer));
         let answer = service_fn(|request| {
-            let (head, body) = progress.take_request(request);
-            self.answer(head, body, &progress, guest, &peer)
+            self.answer(progress.take_request(request), &progress, guest, &peer)
         });
         let mut http = http1::Builder::new();
         // Responses are small, so one flat write beats a vectored one.
@@ -210,13 +209,13 @@ impl Reception {
 
     async fn answer(
         &self,
-        mut head: Parts,
-        body: Sent,
+        request: Request<Sent>,
         progress: &Arc<Progress>,
         guest: Guest,
         peer: &Peer,
     ) -> io::Result<Response<Leaving>> {
         let exchange = progress.begin_exchange();
+        let (mut head, body) = request.into_parts();
         let role = guest.role;
         let arriving = |now, next| Arriving::new(body, progress, now, next);
         let is_control = match role {

@@ -1,11 +1,10 @@
 //! Follows the requests in what a connection reads, so that each can be had as it was sent. hyper
 //! offers what is taken from here, but at a price for every request.
 
-use std::{mem, sync::LazyLock};
+use std::mem;
 
 use bytes::{Buf, Bytes};
 use httparse::Status;
-use memchr::memmem::Finder;
 
 /// What comes once the bytes to skip have gone by.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -29,11 +28,10 @@ pub(super) struct Tape {
 
 /// The length of some lines and the blank one that ends them.
 fn length_of_lines(bytes: &[u8]) -> Option<usize> {
-    static ENDS: LazyLock<[Finder<'_>; 2]> =
-        LazyLock::new(|| [Finder::new("\n\r\n"), Finder::new("\n\n")]);
-    let [usual, bare] = &*ENDS;
-    let length = usual.find(bytes).map(|start| start + 3);
-    bare.find(&bytes[..length.unwrap_or(bytes.len())]).map(|start| start + 2).or(length)
+    let mut lengths = memchr::memchr_iter(b'\n', bytes).map(|end| end + 1);
+    lengths.find(|&length| {
+        matches!(bytes[..length - 1], [] | [b'\r'] | [.., b'\n'] | [.., b'\n', b'\r'])
+    })
 }
 
 /// Takes up to `count` bytes off that count, and returns how many.
@@ -45,41 +43,53 @@ fn skip(count: &mut u64, most: usize) -> usize {
 
 impl Tape {
     pub(super) fn record(&mut self, bytes: &[u8]) {
-        if self.next != Next::Nothing {
-            self.bytes.drain(..mem::take(&mut self.start));
-            self.bytes.extend_from_slice(&bytes[skip(&mut self.to_skip, bytes.len())..]);
-            if self.next != Next::Head {
+        let bytes = &bytes[skip(&mut self.to_skip, bytes.len())..];
+        match self.next {
+            Next::Nothing => {}
+            Next::Head if self.bytes.is_empty() => self.bytes = bytes.to_vec(),
+            _ => {
+                self.bytes.drain(..mem::take(&mut self.start));
+                self.bytes.extend_from_slice(bytes);
                 self.pass_body();
             }
         }
     }
 
-    /// Passes the head that hyper has just read.
-    pub(super) fn take_head(&mut self) -> &[u8] {
+    /// Passes the request whose head hyper has just read, and shows `look` that head. It has
+    /// this many headers at least, and a body of this length or else in chunks.
+    ///
+    /// Returns the body if the request is whole and nothing follows it, as nearly always.
+    pub(super) fn take_request(
+        &mut self,
+        headers: usize,
+        body: Option<u64>,
+        look: impl FnOnce(&[u8]),
+    ) -> Option<Bytes> {
         let rest = self.bytes[self.start..].trim_ascii_start();
-        let Some(length) = length_of_lines(rest).filter(|_| self.next == Next::Head) else {
-            self.next = Next::Nothing;
-            return &[];
+        let start = self.bytes.len() - rest.len();
+        // Counting line feeds is quicker than looking at each.
+        let is_head = |&length: &usize| {
+            rest[..length].ends_with(b"\n\r\n")
+                && memchr::memchr_iter(b'\n', &rest[..length]).count() == headers + 2
         };
-        self.start = self.bytes.len() - rest.len() + length;
-        &rest[..length]
-    }
-
-    /// Passes the body behind that head, which has this length or else is in chunks. Returns it
-    /// if it is all that there is, as nearly always.
-    pub(super) fn take_body(&mut self, length: Option<u64>) -> Option<Bytes> {
-        if self.next == Next::Nothing {
+        let likely = body.and_then(|body| rest.len().checked_sub(body.try_into().ok()?));
+        let length = likely.filter(is_head).or_else(|| length_of_lines(rest));
+        let Some(length) = length.filter(|_| self.next == Next::Head) else {
+            self.next = Next::Nothing;
             return None;
-        }
-        if length == Some((self.bytes.len() - self.start) as u64) {
+        };
+        look(&rest[..length]);
+        self.start = start + length;
+        if Some(length) == likely {
             return Some(self.take_all());
         }
-        (self.to_skip, self.next) = length.map_or((0, Next::Chunk), |length| (length, Next::Head));
+        (self.to_skip, self.next) = body.map_or((0, Next::Chunk), |length| (length, Next::Head));
         self.pass_body();
         None
     }
 
     /// What has not been passed yet.
+    #[inline]
     pub(super) fn take_all(&mut self) -> Bytes {
         let mut bytes = Bytes::from(mem::take(&mut self.bytes));
         bytes.advance(mem::take(&mut self.start));
@@ -98,8 +108,7 @@ impl Tape {
                 Next::Head | Next::Nothing => return,
                 Next::Chunk => match httparse::parse_chunk_size(rest) {
                     Ok(Status::Partial) => return,
-                    // Its line feed stays, for the blank line to follow.
-                    Ok(Status::Complete((line, 0))) => (line as u64 - 1, Next::Trailers),
+                    Ok(Status::Complete((line, 0))) => (line as u64, Next::Trailers),
                     Ok(Status::Complete((line, size))) => {
                         (size.saturating_add((line + "\r\n".len()) as u64), Next::Chunk)
                     }
@@ -144,8 +153,11 @@ mod tests {
                     tape.record(reads.next().unwrap());
                     read += size;
                 }
-                assert_eq!(str::from_utf8(tape.take_head()), Ok(head), "reads of {size}");
-                if let Some((whole, length)) = tape.take_body(length).zip(length) {
+                let mut seen = Vec::new();
+                let whole =
+                    tape.take_request(head.matches(':').count(), length, |sent| seen = sent.into());
+                assert_eq!(str::from_utf8(&seen), Ok(head), "reads of {size}");
+                if let Some((whole, length)) = whole.zip(length) {
                     assert_eq!(whole, body[..length.try_into().unwrap()]);
                 }
                 start += head.len() + body.len();
@@ -158,8 +170,7 @@ mod tests {
         for length in [Some(1 << 30), None] {
             let mut tape = Tape::default();
             tape.record(b"PUT /a HTTP/1.1\r\n\r\n40000000\r\n");
-            tape.take_head();
-            assert_eq!(tape.take_body(length), None);
+            assert_eq!(tape.take_request(0, length, |_| ()), None);
             (0..100).for_each(|_| tape.record(&vec![b'a'; 100_000]));
             assert_eq!(tape.bytes.capacity(), 0);
         }

@@ -15,7 +15,6 @@ use http_body_util::{Either, Full};
 use hyper::{
     Request,
     body::{Body as _, Frame, Incoming, SizeHint},
-    http::request::Parts,
 };
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
@@ -92,15 +91,12 @@ impl Progress {
 
     /// For the moment when hyper passes a request on. A body that is dropped by then, it skips
     /// without the second turn that handing it over takes.
-    pub(super) fn take_request(&self, request: Request<Incoming>) -> (Parts, Sent) {
-        let ((mut head, body), tape) = (request.into_parts(), &mut *self.tape.lock());
-        let has_metadata = head.headers.keys().any(header_case::is_metadata);
-        let sent = tape.take_head();
-        if has_metadata {
-            header_case::keep(&mut head, sent);
-        }
-        let whole = tape.take_body(body.size_hint().exact());
-        (head, whole.map_or(Either::Right(body), |whole| Either::Left(whole.into())))
+    #[inline]
+    pub(super) fn take_request(&self, mut request: Request<Incoming>) -> Request<Sent> {
+        let (headers, length) = (request.headers().len(), request.body().size_hint().exact());
+        let look = |sent: &[u8]| header_case::keep(&mut request, sent);
+        let whole = self.tape.lock().take_request(headers, length, look);
+        request.map(|body| whole.map_or(Either::Right(body), |whole| Either::Left(whole.into())))
     }
 
     fn step(&self) {

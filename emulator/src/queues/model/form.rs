@@ -28,6 +28,7 @@ fn opens(bytes: &[u8]) -> bool {
 
 impl JsonForm {
     /// Judges by the first few bytes alone, as this is asked of every message.
+    #[inline]
     pub(crate) fn apparent(text: &str) -> Option<Self> {
         if opens(text.as_bytes()) {
             return Some(Self::Plain);

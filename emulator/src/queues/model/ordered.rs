@@ -31,10 +31,12 @@ impl<K: Ord + Copy, V> Ordered<K, V> {
         self.len
     }
 
+    #[inline]
     pub(super) fn first(&self) -> Option<K> {
         Some(self.runs.front()?.front()?.0)
     }
 
+    #[inline]
     pub(super) fn get(&self, key: K) -> Option<&V> {
         if let Some((_, value)) = self.runs.back()?.back().filter(|last| last.0 == key) {
             return Some(value);
@@ -62,6 +64,7 @@ impl<K: Ord + Copy, V> Ordered<K, V> {
     }
 
     /// The key must be new.
+    #[inline]
     pub(super) fn insert(&mut self, key: K, value: V) {
         self.len += 1;
         match self.runs.back_mut() {
@@ -102,6 +105,7 @@ impl<K: Ord + Copy, V> Ordered<K, V> {
     }
 
     /// Doubles a full run's room, but not beyond its longest.
+    #[inline]
     fn with_room(run: &mut Run<K, V>) -> &mut Run<K, V> {
         if run.len() == run.capacity() {
             run.reserve_exact(run.len().clamp(1, Self::RUN - run.len()));

@@ -243,6 +243,7 @@ impl QueueService {
     }
 }
 
+#[inline]
 fn actor(call: &Call<'_>) -> Actor {
     let is_faulted =
         !matches!(call.effect, None | Some(Effect::InService(ServiceEffect::Reorder { .. })));

@@ -28,11 +28,11 @@ fn plain_message_text(body: &[u8]) -> Option<&str> {
     let text = (declared.map_or(body, |rest| rest.strip_prefix(b"\n").unwrap_or(rest)))
         .strip_prefix(b"<QueueMessage><MessageText>")?
         .strip_suffix(b"</MessageText></QueueMessage>")?;
-    // One branch-free pass clears most texts; 0xEF starts two characters that XML forbids.
-    let is_odd = |byte: u8| (byte < b' ') | (byte == b'<') | (byte == b'&') | (byte == 0xEF);
-    let is_plain = text.iter().fold(0, |odd, &byte| odd | u8::from(is_odd(byte))) == 0;
+    // Two quick passes clear most texts; 0xEF starts two characters that XML forbids.
+    let is_plain = memchr::memchr3(b'<', b'&', 0xEF, text).is_none()
+        && text.iter().fold(u8::MAX, |least, &byte| least.min(byte)) >= b' ';
     let has_no_markup = || memchr::memchr2(b'<', b'&', text).is_none();
-    let text = str::from_utf8(text).ok().filter(|text| text.len() <= MAX_TEXT_BYTES)?;
+    let text = simdutf8::basic::from_utf8(text).ok().filter(|text| text.len() <= MAX_TEXT_BYTES)?;
     (is_plain || has_no_markup() && forbidden_char(text).is_none()).then_some(text)
 }
 

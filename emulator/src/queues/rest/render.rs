@@ -49,6 +49,7 @@ pub(crate) fn messages<'a>(
 }
 
 /// Formats one of a message's three times, which mostly repeat those of the message before.
+#[inline]
 fn http_date(field: usize, moment: Timestamp) -> [u8; 29] {
     thread_local! {
         static LAST: [Cell<(i64, [u8; 29])>; 3] = const { [const { Cell::new((i64::MIN, [0; 29])) }; 3] };

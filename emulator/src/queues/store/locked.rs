@@ -88,11 +88,13 @@ impl LockedQueue<'_> {
         Ok(())
     }
 
+    #[inline]
     fn record(&self, changes: &[Change]) -> Result<(), QueueRefusal> {
         let records = changes.iter().map(|change| records::change(self.slot.id, change));
         Ok(self.account.commons.record(records)?)
     }
 
+    #[inline]
     fn apply(&mut self, change: Change) {
         if let Some(contents) = self.slot.queue.apply(change) {
             let messages = contents.len();
@@ -126,6 +128,7 @@ impl LockedQueue<'_> {
         message
     }
 
+    #[inline]
     fn announce(&self, kind: EventKind, message: Option<&Message>) {
         if !self.account.activity.has_subscribers() {
             return;

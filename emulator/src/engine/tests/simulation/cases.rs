@@ -19,7 +19,7 @@ use super::{
 use crate::{
     accounts::Refusal,
     auth::{AuthOptions, Key, Signed},
-    azure::{Query, Timestamp},
+    azure::{CommonHeaders, Query, Timestamp},
     blobs::{
         model::{Attributes, ContainerHead, Part},
         store::{Guard, LockedContainer},
@@ -343,8 +343,15 @@ async fn after_a_step_of_the_clock_a_lease_keeps_its_length_and_shows_the_new_ti
             hyper::Request::get(path).header("x-ms-version", "2025-11-05").header("date", "-");
         let (mut head, body) = request.body(Full::default()).unwrap().into_parts();
         let (account, query, headers) = ("devstoreaccount1", &Query::parse(""), &head.headers);
-        let text =
-            Signed { lite: false, account, method: "GET", path, query, headers }.string_to_sign();
+        let text = Signed {
+            lite: false,
+            account,
+            method: "GET",
+            path,
+            query,
+            headers: &CommonHeaders::of(headers),
+        }
+        .string_to_sign();
         let credential = format!("SharedKey {account}:{}", Key::public().sign(&text));
         head.headers.insert("authorization", credential.parse().unwrap());
         let peer = crate::accounts::Peer::new(([127, 0, 0, 1], 1));
