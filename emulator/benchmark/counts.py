@@ -7,7 +7,8 @@ from functools import partial
 from rows import Row
 from servers import FLOOR, LINARITE, Program, running
 
-WARM_UP = 3000
+# Fills the history, which then stops growing.
+WARM_UP = 51_000
 REQUESTS = 12_000
 CALLGRIND = [
     "valgrind",
@@ -40,7 +41,7 @@ def totals(profile: str) -> tuple[int, int]:
 def count(program: Program, workload: str, *, disk: bool = False) -> list[float]:
     with running([*CALLGRIND, *program], disk=disk) as server:
         run = partial(subprocess.run, check=True, capture_output=True)
-        server.load(workload, count=WARM_UP, seconds=600)
+        server.fill(WARM_UP, prefix="warm")
         run(["callgrind_control", "--zero", str(server.process.pid)])
         rounds = REQUESTS // 3 if workload == "cycle" else REQUESTS
         requests = server.load(workload, count=rounds, seconds=600).requests

@@ -64,7 +64,8 @@ impl Metrics {
             |series| (series.operation, series.service) == (operation, service),
             new,
         );
-        let fits = |&micros: &u32| took <= Duration::from_micros(micros.into());
+        let nanos = took.as_nanos();
+        let fits = |&micros: &u32| nanos <= u128::from(micros) * 1000;
         series.latency.counts
             [BUCKET_MICROS.iter().position(fits).unwrap_or(BUCKET_MICROS.len())] += 1;
         series.latency.sum += took;

@@ -11,8 +11,8 @@ use std::{
 
 use crate::{azure::Timestamp, disk::Record, world::clock::Clock};
 
-/// Less than this is the gap between reading two clocks, rather than a step.
-const SMALLEST_STEP: Duration = Duration::from_millis(250);
+/// 250 ms. Less than this is the gap between reading two clocks, rather than a step.
+const SMALLEST_STEP_TICKS: u64 = 2_500_000;
 /// Writes carry the time this often, so a restart knows how late it was at least.
 const RECORD_INTERVAL: Duration = Duration::from_secs(1);
 const NEVER_RECORDED: i64 = i64::MIN;
@@ -63,8 +63,7 @@ impl Timeline {
     pub(crate) fn now(&self) -> Timestamp {
         let read = || (self.origin + self.clock.uptime(), self.clock.now());
         let has_stepped = |(now, wall): (Timestamp, Timestamp)| {
-            let shown = self.skew().show(now);
-            wall.since(shown).max(shown.since(wall)) >= SMALLEST_STEP
+            wall.ticks().abs_diff(self.skew().show(now).ticks()) >= SMALLEST_STEP_TICKS
         };
         let mut reading = read();
         // A thread that was held up between the two clocks sees a step too, but only once.

@@ -13,7 +13,7 @@ use crate::azure::{Code, CommonHeaders, Error, Query, Timestamp, header_text};
 const MAX_SKEW: Duration = Duration::from_mins(15);
 
 /// One way in which a client's string to sign differs from Azure's documentation.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Quirk {
     /// Rust 0.21, and older Go and Java.
     HeadersInByteOrder,
@@ -33,6 +33,20 @@ enum Quirk {
     PlusKept,
     /// The legacy .NET SDK.
     SecondaryStripped,
+}
+
+/// A set, with a bit for each.
+#[derive(Clone, Copy, Default)]
+struct Quirks(u16);
+
+impl Quirks {
+    fn of(quirks: impl IntoIterator<Item = Quirk>) -> Self {
+        Self(quirks.into_iter().fold(0, |bits, quirk| bits | 1 << quirk as u16))
+    }
+
+    fn has(self, quirk: Quirk) -> bool {
+        self.0 & 1 << quirk as u16 != 0
+    }
 }
 
 const QUIRKS: [Quirk; 9] = [
@@ -65,17 +79,17 @@ pub(crate) struct Signed<'a> {
 
 impl Signed<'_> {
     pub(crate) fn string_to_sign(&self) -> Vec<u8> {
-        self.spell(&[])
+        self.spell(Quirks::default())
     }
 
-    fn spell(&self, quirks: &[Quirk]) -> Vec<u8> {
+    fn spell(&self, quirks: Quirks) -> Vec<u8> {
         let mut text = Vec::with_capacity(512);
         text.extend_from_slice(self.method.as_bytes());
         text.push(b'\n');
         self.spell_headers(&mut text, quirks);
         text.push(b'/');
         text.extend_from_slice(self.account.as_bytes());
-        if quirks.contains(&Quirk::SecondaryStripped) {
+        if quirks.has(Quirk::SecondaryStripped) {
             let secondary = format!("/{}-secondary", self.account);
             text.extend(self.path.replacen(&secondary, &format!("/{}", self.account), 1).bytes());
         } else {
@@ -89,17 +103,17 @@ impl Signed<'_> {
         text
     }
 
-    fn spell_headers(&self, text: &mut Vec<u8>, quirks: &[Quirk]) {
+    fn spell_headers(&self, text: &mut Vec<u8>, quirks: Quirks) {
         const LENGTH: usize = CommonHeaders::LENGTH;
         const DATE: usize = CommonHeaders::DATE;
         let mut standard = self.headers.standard;
-        if !quirks.contains(&Quirk::ZeroLengthSigned) {
+        if !quirks.has(Quirk::ZeroLengthSigned) {
             standard[LENGTH].take_if(|length| length.as_bytes() == b"0");
         }
-        if self.headers.ms_date.is_some() && !quirks.contains(&Quirk::DateSigned) {
+        if self.headers.ms_date.is_some() && !quirks.has(Quirk::DateSigned) {
             standard[DATE] = None;
         }
-        if quirks.contains(&Quirk::LanguageBeforeEncoding) {
+        if quirks.has(Quirk::LanguageBeforeEncoding) {
             standard.swap(0, 1);
         }
         for value in if self.lite { &standard[CommonHeaders::MD5..=DATE] } else { &standard } {
@@ -110,9 +124,9 @@ impl Signed<'_> {
         }
 
         let mut custom = Cow::Borrowed(&self.headers.custom[..]);
-        if quirks.contains(&Quirk::HeadersInByteOrder) {
+        if quirks.has(Quirk::HeadersInByteOrder) {
             custom.to_mut().sort_by_key(|(name, _)| *name);
-        } else if quirks.contains(&Quirk::HeadersIgnoringSymbols) {
+        } else if quirks.has(Quirk::HeadersIgnoringSymbols) {
             let letters = |name: &str| name.replace(|c: char| !c.is_ascii_alphanumeric(), "");
             custom.to_mut().sort_by_cached_key(|(name, _)| letters(name));
         }
@@ -125,7 +139,7 @@ impl Signed<'_> {
                 text.extend_from_slice(name.as_bytes());
                 text.push(b':');
             }
-            if quirks.contains(&Quirk::FoldedBlanks) {
+            if quirks.has(Quirk::FoldedBlanks) {
                 text.extend(String::from_utf8_lossy(value).split_whitespace().join(" ").bytes());
             } else {
                 text.extend_from_slice(value);
@@ -134,16 +148,19 @@ impl Signed<'_> {
         }
     }
 
-    fn spell_query(&self, text: &mut Vec<u8>, quirks: &[Quirk]) {
+    fn spell_query(&self, text: &mut Vec<u8>, quirks: Quirks) {
+        if self.query.pairs().is_empty() {
+            return;
+        }
         let mut pairs = Vec::with_capacity(self.query.pairs().len());
         for pair in self.query.pairs() {
             let raw_value = || pair.raw.split_once('=').map_or("", |(_, value)| value);
-            if quirks.contains(&Quirk::OddParametersDropped)
+            if quirks.has(Quirk::OddParametersDropped)
                 && (pair.value.is_empty() || raw_value().contains('='))
             {
                 continue;
             }
-            let value = if quirks.contains(&Quirk::PlusKept) {
+            let value = if quirks.has(Quirk::PlusKept) {
                 percent_decode_str(raw_value()).decode_utf8_lossy()
             } else {
                 Cow::Borrowed(&*pair.value)
@@ -179,14 +196,14 @@ pub(super) fn verify(
     let (method, path, headers) = (head.method.as_str(), head.uri.path(), request.common);
     let signed = Signed { lite, account: name, method, path, query, headers };
     let matches = |text: &[u8]| account.keys.iter().any(|key| key.signed(text, signature));
-    let text = signed.spell(&[]);
+    let text = signed.spell(Quirks::default());
     if matches(&text) {
         return Ok(());
     }
-    let telling = QUIRKS.into_iter().filter(|&quirk| signed.spell(&[quirk]) != text);
+    let telling = QUIRKS.into_iter().filter(|&quirk| signed.spell(Quirks::of([quirk])) != text);
     let mut mixes =
         telling.powerset().skip(1).take(MIN_RESPELLINGS.max(MAX_RESPELLED_BYTES / text.len()));
-    if mixes.any(|quirks| matches(&signed.spell(&quirks))) {
+    if mixes.any(|quirks| matches(&signed.spell(Quirks::of(quirks)))) {
         return Ok(());
     }
     let used =

@@ -1,6 +1,6 @@
 //! Request and response bodies, for both the Azure endpoint and the control API.
 
-use std::io;
+use std::{future::poll_fn, io, pin::Pin, task::Poll};
 
 use bytes::{Bytes, BytesMut};
 use futures_util::{Stream, StreamExt};
@@ -40,21 +40,34 @@ pub(crate) enum BadBody {
 
 /// Reads a whole body, but gives up on a long one without reading the excess.
 pub(crate) async fn read(mut body: impl RequestBody, limit: usize) -> Result<Bytes, BadBody> {
-    let mut collected = BytesMut::new();
-    while !body.is_end_stream() {
-        if body.size_hint().lower() > (limit - collected.len()) as u64 {
-            return Err(BadBody::TooLarge(limit));
-        }
-        let Some(frame) = body.frame().await else { break };
-        let data = frame.or(Err(BadBody::Broken))?.into_data().unwrap_or_default();
-        if collected.len() + data.len() > limit {
-            return Err(BadBody::TooLarge(limit));
-        }
-        // Nearly every body comes in one piece, which needs no copy.
-        if collected.is_empty() && body.is_end_stream() {
-            return Ok(data);
-        }
-        collected.extend_from_slice(&data);
+    let first = next_piece(&mut body, limit, 0).await?.unwrap_or_default();
+    // Nearly every body comes in one piece, which needs no copy.
+    if body.is_end_stream() {
+        return Ok(first);
+    }
+    let mut collected = BytesMut::from(first);
+    while let Some(piece) = next_piece(&mut body, limit, collected.len()).await? {
+        collected.extend_from_slice(&piece);
     }
     Ok(collected.freeze())
+}
+
+/// The piece after the first `read` bytes.
+fn next_piece(
+    body: &mut impl RequestBody,
+    limit: usize,
+    read: usize,
+) -> impl Future<Output = Result<Option<Bytes>, BadBody>> {
+    poll_fn(move |context| {
+        if body.size_hint().lower() > (limit - read) as u64 {
+            return Poll::Ready(Err(BadBody::TooLarge(limit)));
+        }
+        Pin::new(&mut *body).poll_frame(context).map(|frame| {
+            let frame = frame.transpose().or(Err(BadBody::Broken))?;
+            match frame.map(|frame| frame.into_data().unwrap_or_default()) {
+                Some(piece) if read + piece.len() > limit => Err(BadBody::TooLarge(limit)),
+                piece => Ok(piece),
+            }
+        })
+    })
 }

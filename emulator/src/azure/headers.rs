@@ -33,6 +33,7 @@ impl<'a> CommonHeaders<'a> {
     pub(crate) const MD5: usize = 3;
     pub(crate) const DATE: usize = 5;
 
+    #[inline]
     pub(crate) fn of(headers: &'a HeaderMap) -> Self {
         let mut common = Self { custom: Vec::with_capacity(headers.len()), ..Self::default() };
         for (name, value) in headers {

@@ -34,6 +34,7 @@ impl ResourceName {
         }
     }
 
+    #[inline]
     pub(crate) fn parse(noun: &'static str, name: &str) -> Result<Self, BadName> {
         let mut last = b'-';
         let is_well_spelt = name.bytes().all(|byte| match (mem::replace(&mut last, byte), byte) {

@@ -38,8 +38,8 @@ impl Version {
             .into_iter()
             .try_fold(0, |number, digit| Some(number * 10 + char::from(digit).to_digit(10)?))?;
         let month = time::Month::try_from(u8::try_from(number / 100 % 100).ok()?).ok()?;
-        let days = month.length((number / 10_000).cast_signed());
-        (1..=days.into()).contains(&(number % 100)).then_some(Self(number))
+        let (day, days) = (number % 100, || month.length((number / 10_000).cast_signed()));
+        (day > 0 && (day <= 28 || day <= days().into())).then_some(Self(number))
     }
 }
 

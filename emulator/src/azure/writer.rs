@@ -8,6 +8,7 @@ use super::forbidden_char;
 pub(crate) struct Writer(Vec<u8>);
 
 impl Writer {
+    #[inline]
     pub(crate) fn new(capacity: usize) -> Self {
         let mut writer = Self(Vec::with_capacity(capacity));
         writer.raw("\u{FEFF}<?xml version=\"1.0\" encoding=\"utf-8\"?>");

@@ -34,6 +34,12 @@ fn length_of_lines(bytes: &[u8]) -> Option<usize> {
     })
 }
 
+/// Adding up bytes is what compiles to vector instructions.
+fn count_lines(bytes: &[u8]) -> usize {
+    let count = |part: &[u8]| part.iter().map(|&byte| u8::from(byte == b'\n')).sum::<u8>();
+    bytes.chunks(224).map(|part| usize::from(count(part))).sum()
+}
+
 /// Takes up to `count` bytes off that count, and returns how many.
 fn skip(count: &mut u64, most: usize) -> usize {
     let skipped = most.min((*count).try_into().unwrap_or(usize::MAX));
@@ -69,8 +75,7 @@ impl Tape {
         let start = self.bytes.len() - rest.len();
         // Counting line feeds is quicker than looking at each.
         let is_head = |&length: &usize| {
-            rest[..length].ends_with(b"\n\r\n")
-                && memchr::memchr_iter(b'\n', &rest[..length]).count() == headers + 2
+            rest[..length].ends_with(b"\n\r\n") && count_lines(&rest[..length]) == headers + 2
         };
         let likely = body.and_then(|body| rest.len().checked_sub(body.try_into().ok()?));
         let length = likely.filter(is_head).or_else(|| length_of_lines(rest));

@@ -24,8 +24,11 @@ pub(crate) fn too_large(length: usize, why: String) -> Error {
 
 /// The text of a body that is spelt as SDKs do and has nothing to unescape, which is most.
 fn plain_message_text(body: &[u8]) -> Option<&str> {
-    let declared = DECLARATIONS.iter().find_map(|line| body.strip_prefix(line.as_bytes()));
-    let text = (declared.map_or(body, |rest| rest.strip_prefix(b"\n").unwrap_or(rest)))
+    let undeclared = || {
+        let rest = DECLARATIONS.iter().find_map(|line| body.strip_prefix(line.as_bytes()))?;
+        Some(rest.strip_prefix(b"\n").unwrap_or(rest))
+    };
+    let text = (if body.starts_with(b"<Q") { body } else { undeclared()? })
         .strip_prefix(b"<QueueMessage><MessageText>")?
         .strip_suffix(b"</MessageText></QueueMessage>")?;
     // Two quick passes clear most texts; 0xEF starts two characters that XML forbids.

@@ -1,6 +1,6 @@
 //! The XML bodies of successful responses.
 
-use std::{cell::Cell, io::Write};
+use std::{cell::RefCell, io::Write};
 
 use crate::{
     accounts::Skew,
@@ -27,15 +27,15 @@ pub(crate) fn messages<'a>(
             xml.raw("<QueueMessage><MessageId>");
             xml.raw(uuid_text(*id));
             xml.raw("</MessageId><InsertionTime>");
-            xml.raw(http_date(0, skew.show(*inserted_at)));
+            write_date(xml, 0, skew.show(*inserted_at));
             xml.raw("</InsertionTime><ExpirationTime>");
-            xml.raw(http_date(1, skew.show(*expires_at)));
+            write_date(xml, 1, skew.show(*expires_at));
             xml.raw("</ExpirationTime>");
             if with_receipt {
                 xml.raw("<PopReceipt>");
                 xml.raw(Receipt { seq, nonce: lease.nonce }.encode());
                 xml.raw("</PopReceipt><TimeNextVisible>");
-                xml.raw(http_date(2, skew.show(lease.visible_at)));
+                write_date(xml, 2, skew.show(lease.visible_at));
                 xml.raw("</TimeNextVisible>");
             }
             if with_text {
@@ -48,20 +48,27 @@ pub(crate) fn messages<'a>(
     xml.finish()
 }
 
-/// Formats one of a message's three times, which mostly repeat those of the message before.
+/// Writes one of a message's three times, which mostly repeat those of the message before.
 #[inline]
-fn http_date(field: usize, moment: Timestamp) -> [u8; 29] {
+fn write_date(xml: &mut Writer, field: usize, moment: Timestamp) {
     thread_local! {
-        static LAST: [Cell<(i64, [u8; 29])>; 3] = const { [const { Cell::new((i64::MIN, [0; 29])) }; 3] };
+        static LAST: RefCell<[(i64, [u8; 29]); 3]> = const { RefCell::new([(i64::MIN, [0; 29]); 3]) };
     }
-    LAST.with(|last| {
-        let (seconds, mut text) = last[field].get();
-        if seconds != moment.seconds() {
-            write!(&mut text[..], "{}", moment.http()).expect("an HTTP date has 29 characters");
-            last[field].set((moment.seconds(), text));
+    LAST.with_borrow_mut(|last| {
+        let (seconds, text) = &mut last[field];
+        if *seconds != moment.seconds() {
+            *seconds = moment.seconds();
+            *text = spell(moment);
         }
-        text
-    })
+        xml.raw(text);
+    });
+}
+
+#[cold]
+fn spell(moment: Timestamp) -> [u8; 29] {
+    let mut text = [0; 29];
+    write!(&mut text[..], "{}", moment.http()).expect("an HTTP date has 29 characters");
+    text
 }
 
 pub(crate) fn queues(xml: &mut Writer, queues: &[(QueueName, Option<Metadata>)]) {
