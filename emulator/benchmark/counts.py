@@ -1,5 +1,6 @@
 """Instructions and system calls a request, which repeat even where timings do not."""
 
+import re
 import subprocess
 from collections.abc import Iterator
 from functools import partial
@@ -10,6 +11,7 @@ from servers import FLOOR, LINARITE, Program, running
 # Fills the history, which then stops growing.
 WARM_UP = 51_000
 REQUESTS = 12_000
+HASH = "sha2::sha256::compress"
 CALLGRIND = [
     "valgrind",
     "--quiet",
@@ -21,19 +23,19 @@ CALLGRIND = [
 
 
 def totals(profile: str) -> tuple[int, int]:
-    """Return the instructions and the system calls, without SHA-256.
+    """Return the instructions and the system calls, without those that only Valgrind causes.
 
-    Valgrind hides the processor's instructions for that hash, so it runs in software.
+    It hides the processor's instructions for SHA-256, and the way to the clock that needs no call.
     """
     instructions = calls = 0
-    is_hash = is_callees = False
+    function, is_callees = "", False
     for line in profile.splitlines():
         if line.startswith("fn="):
-            is_hash = "sha2::sha256" in line and "compress" in line
-        elif line[:1].isdigit() or line.startswith(("+", "-", "*")):
+            function = line
+        elif re.match(r"[\d+*-]", line) and not is_callees:
             costs = [*map(int, line.split()[1:]), 0, 0]
-            if not is_callees and not is_hash:
-                instructions, calls = instructions + costs[0], calls + costs[1]
+            instructions += 0 if HASH in function else costs[0]
+            calls += 0 if "clock_gettime" in function else costs[1]
         is_callees = line.startswith("calls=")
     return instructions, calls
 
@@ -42,12 +44,12 @@ def count(program: Program, workload: str, *, disk: bool = False) -> list[float]
     with running([*CALLGRIND, *program], disk=disk) as server:
         run = partial(subprocess.run, check=True, capture_output=True)
         server.fill(WARM_UP, prefix="warm")
-        run(["callgrind_control", "--zero", str(server.process.pid)])
+        run(["callgrind_control", "--dump", str(server.process.pid)])
         rounds = REQUESTS // 3 if workload == "cycle" else REQUESTS
         requests = server.load(workload, count=rounds, seconds=600).requests
         run(["callgrind_control", "--dump", str(server.process.pid)])
-        profile = (server.folder / "counted.1").read_text()
-    if program is LINARITE and "sha2::sha256" not in profile:
+        profile = (server.folder / "counted.2").read_text()
+    if program is LINARITE and HASH not in profile:
         raise SystemExit("counting needs a binary with its symbols")
     return [total / requests for total in totals(profile)]
 

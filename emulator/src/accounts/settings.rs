@@ -41,7 +41,7 @@ impl From<StoredSettings> for Settings {
                 StoredService::Blob => ServiceKind::Blob,
             };
             let mut set = ServiceProperties::from(set);
-            set.default_service_version = versions.iter().find_map(|text| Version::parse(text));
+            set.default_service_version = versions.iter().find_map(Version::parse);
             set.logging.version =
                 versions.iter().find_map(|text| LogVersion::parse(text)).unwrap_or_default();
             (service, set)

@@ -2,12 +2,11 @@
 
 use std::{borrow::Cow, time::Duration};
 
-use hyper::header::HeaderValue;
 use itertools::Itertools;
 use percent_encoding::percent_decode_str;
 
 use super::{Credentials, Request};
-use crate::azure::{Code, CommonHeaders, Error, Query, Timestamp, header_text};
+use crate::azure::{Code, CommonHeaders, Error, Query, Timestamp};
 
 /// Azure's limit on the age of a signed request.
 const MAX_SKEW: Duration = Duration::from_mins(15);
@@ -229,14 +228,12 @@ fn other_signer(credential: &str, account: &str) -> Error {
 /// A date is required, but only strict mode looks at it, because tests freeze clocks.
 pub(super) fn check_date(request: &Request<'_>, strict_at: Option<Timestamp>) -> Result<(), Error> {
     let refuse = |why: String| Err(Error::denied(Code::AuthenticationFailed, why));
-    let is_text = |date: &&HeaderValue| date.as_bytes().is_ascii();
-    let plain_date = || request.common.standard[CommonHeaders::DATE].filter(is_text);
-    let Some(date) = request.common.ms_date.filter(is_text).or_else(plain_date) else {
+    let Some(date) = request.common.ms_date.or(request.common.standard[CommonHeaders::DATE]) else {
         return refuse("Request date header not specified".into());
     };
     let Some(now) = strict_at else { return Ok(()) };
-    let text = header_text(date).unwrap_or("");
-    match Timestamp::parse_http(text) {
+    let text = String::from_utf8_lossy(date.as_bytes());
+    match Timestamp::parse_http(&text) {
         None => refuse(format!("The Date header in the request is incorrect: '{text}'")),
         Some(date) if date < now - MAX_SKEW => {
             refuse(format!("Request date header too old: '{text}'"))

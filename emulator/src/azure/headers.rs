@@ -110,14 +110,9 @@ fn collate(left: &str, right: &str) -> Ordering {
         .then_with(|| left.cmp(right))
 }
 
-/// A value as text, if it is printable ASCII. `HeaderValue::to_str` goes byte by byte.
-pub(crate) fn header_text(value: &HeaderValue) -> Option<&str> {
-    str::from_utf8(value.as_bytes()).ok().filter(|text| text.is_ascii())
-}
-
 /// A header's value, if it is there and is printable ASCII.
 pub(crate) fn header(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
-    header_text(headers.get(name)?)
+    headers.get(name)?.to_str().ok()
 }
 
 pub(crate) fn text_header(text: impl AsRef<[u8]>) -> HeaderValue {

@@ -32,9 +32,7 @@ pub(crate) use self::{
     characters::{cut, forbidden_char},
     error::{Code, Error},
     hashes::{Hasher, Hashes},
-    headers::{
-        CommonHeaders, OWN_AGENT_PREFIX, POISON_NOTE_HEADER, header, header_text, text_header,
-    },
+    headers::{CommonHeaders, OWN_AGENT_PREFIX, POISON_NOTE_HEADER, header, text_header},
     id::{random_uuid, uuid_text},
     metadata::Metadata,
     name::{BadName, ResourceName},

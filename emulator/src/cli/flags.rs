@@ -142,7 +142,7 @@ pub(super) struct ServerFlags {
     azurite: AzuriteFlags,
 }
 
-/// Azurite's flags that have no twin of ours.
+// Azurite's flags that have no twin of ours.
 #[derive(Args)]
 #[command(rename_all = "camelCase")]
 #[expect(clippy::struct_excessive_bools, reason = "they are flags")]

@@ -127,7 +127,7 @@ impl Rig {
         let (body, peer) =
             (Full::new(request.body), &crate::accounts::Peer::new((Ipv4Addr::LOCALHOST, 1)));
         let answer = with_service!(request, |select| {
-            let response = self.0.handle(select, &mut request.head, body, peer);
+            let response = self.0.handle(select, &mut request.head, body, peer, StoppedClock.now());
             Some(finish(async { response.await.expect("there is no fault rule") }))
         });
         answer.inspect(Answer::check_status)

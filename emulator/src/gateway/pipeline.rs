@@ -132,6 +132,7 @@ impl Gateway {
         head: &mut Parts,
         body: impl RequestBody,
         peer: &Peer,
+        arrived: Timestamp,
     ) -> Option<Response<Body>> {
         if log::log_enabled!(log::Level::Debug) {
             access_log::write_headers(head);
@@ -149,7 +150,7 @@ impl Gateway {
             common: &common,
             query: &query,
             peer,
-            arrived: world.clock.now(),
+            arrived,
             version: Version::NEWEST,
             version_header: None,
             target: Target { service: kind, operation: None, resource: None, item: None },
@@ -162,8 +163,7 @@ impl Gateway {
             // Read even for a refusal, so that the connection stays usable.
             passage.read_body(Intake::Nothing).await.ok();
         }
-        let Passage { arrived, version, version_header, target, fault, keeps_connection, .. } =
-            passage;
+        let Passage { version, version_header, target, fault, keeps_connection, .. } = passage;
 
         let account = holdings.as_ref().map(|holdings| &*holdings.account);
         // Probes of the port name no account, and sign nothing.

@@ -117,7 +117,7 @@ impl Reception {
     }
 
     async fn serve(&self, socket: &mut (impl AsyncRead + AsyncWrite + Unpin), guest: Guest) {
-        date::if_set_back();
+        date::note();
         let refusal = match guest.beyond {
             None => self.converse(socket, guest).await,
             Some(limit) => {
@@ -127,7 +127,7 @@ impl Reception {
                 Some(Error::explained(Code::ServerBusy, why))
             }
         };
-        date::if_set_back();
+        date::note();
         Box::pin(self.close(socket, guest, refusal)).await;
     }
 
@@ -216,8 +216,8 @@ impl Reception {
     ) -> io::Result<Response<Leaving>> {
         let exchange = progress.begin_exchange();
         let (mut head, body) = request.into_parts();
-        let role = guest.role;
-        let arriving = |now, next| Arriving::new(body, progress, now, next);
+        let (role, now) = (guest.role, clock::now());
+        let arriving = |first, next| Arriving::new(body, progress, first, next);
         let is_control = match role {
             Role::Queue => self.control.claims(&head),
             Role::Blob => Control::is_health_check(&head),
@@ -231,18 +231,17 @@ impl Reception {
             }
             Role::Queue => {
                 let body = arriving(Phase::Receiving, Phase::Serving);
-                self.gateway.handle(|all| &all.queues, &mut head, body, peer).await
+                self.gateway.handle(|all| &all.queues, &mut head, body, peer, now).await
             }
             // Boxed, or every queue request would carry its state.
             Role::Blob => {
                 let body = arriving(Phase::Uploading, Phase::Serving);
-                Box::pin(self.gateway.handle(|all| &all.blobs, &mut head, body, peer)).await
+                Box::pin(self.gateway.handle(|all| &all.blobs, &mut head, body, peer, now)).await
             }
             Role::Tokens => {
                 body::read(arriving(Phase::Receiving, Phase::Serving), MAX_BODY_BYTES).await.ok();
-                let Gateway { auth, engine, .. } = &self.gateway;
-                let now = engine.commons.world.clock.now();
-                auth.identity.as_ref().map(|identity| answer_token_request(identity, &head, now))
+                let identity = self.gateway.auth.identity.as_ref();
+                identity.map(|identity| answer_token_request(identity, &head, now))
             }
             Role::NotServed(why) => {
                 // Read all the same, so that the connection stays usable.
@@ -260,7 +259,7 @@ impl Reception {
         };
         progress.enter(Phase::Idle);
         let mut response = response.ok_or(io::ErrorKind::ConnectionAborted)?;
-        if let Some(date) = date::if_set_back() {
+        if let Some(date) = date::if_set_back(now) {
             response.headers_mut().insert(header::DATE, date);
         }
         Ok(response.map(|body| Leaving::new(body, exchange)))

@@ -16,10 +16,12 @@ use crate::{
     azure::{Code, Error},
 };
 
+type Answer = oneshot::Sender<Result<Written, Refusal>>;
+
 /// One for all accounts.
 #[derive(Default)]
 pub(crate) struct SmallUploads {
-    waiting: Mutex<Vec<(Bytes, oneshot::Sender<Result<Written, Refusal>>)>>,
+    waiting: Mutex<Vec<(Bytes, Answer)>>,
     /// Held while a batch is stored, during which the next one gathers.
     turn: Mutex<()>,
 }

@@ -22,20 +22,20 @@ pub(crate) fn messages<'a>(
     let mut messages = messages.into_iter().peekable();
     let text_bytes = messages.peek().filter(|_| with_text).map_or(0, |(_, first)| first.text.len());
     let mut xml = Writer::new(MESSAGE_MARKUP_BYTES + text_bytes);
-    xml.parent("QueueMessagesList", |xml| {
+    let list = |xml: &mut Writer, [inserted, expiring, visible]: &mut [LastDate; 3]| {
         for (seq, Message { id, text, inserted_at, expires_at, lease }) in messages {
             xml.raw("<QueueMessage><MessageId>");
             xml.raw(uuid_text(*id));
             xml.raw("</MessageId><InsertionTime>");
-            write_date(xml, 0, skew.show(*inserted_at));
+            xml.raw(inserted.of(skew.show(*inserted_at)));
             xml.raw("</InsertionTime><ExpirationTime>");
-            write_date(xml, 1, skew.show(*expires_at));
+            xml.raw(expiring.of(skew.show(*expires_at)));
             xml.raw("</ExpirationTime>");
             if with_receipt {
                 xml.raw("<PopReceipt>");
                 xml.raw(Receipt { seq, nonce: lease.nonce }.encode());
                 xml.raw("</PopReceipt><TimeNextVisible>");
-                write_date(xml, 2, skew.show(lease.visible_at));
+                xml.raw(visible.of(skew.show(lease.visible_at)));
                 xml.raw("</TimeNextVisible>");
             }
             if with_text {
@@ -44,31 +44,37 @@ pub(crate) fn messages<'a>(
             }
             xml.raw("</QueueMessage>");
         }
-    });
+    };
+    LAST_DATES.with_borrow_mut(|dates| xml.parent("QueueMessagesList", |xml| list(xml, dates)));
     xml.finish()
 }
 
-/// Writes one of a message's three times, which mostly repeat those of the message before.
-#[inline]
-fn write_date(xml: &mut Writer, field: usize, moment: Timestamp) {
-    thread_local! {
-        static LAST: RefCell<[(i64, [u8; 29]); 3]> = const { RefCell::new([(i64::MIN, [0; 29]); 3]) };
-    }
-    LAST.with_borrow_mut(|last| {
-        let (seconds, text) = &mut last[field];
-        if *seconds != moment.seconds() {
-            *seconds = moment.seconds();
-            *text = spell(moment);
-        }
-        xml.raw(text);
-    });
+/// The text of one of a message's three times, which mostly repeats that of the message before.
+#[derive(Clone, Copy)]
+struct LastDate {
+    seconds: i64,
+    text: [u8; 29],
 }
 
-#[cold]
-fn spell(moment: Timestamp) -> [u8; 29] {
-    let mut text = [0; 29];
-    write!(&mut text[..], "{}", moment.http()).expect("an HTTP date has 29 characters");
-    text
+thread_local! {
+    static LAST_DATES: RefCell<[LastDate; 3]> =
+        const { RefCell::new([LastDate { seconds: i64::MIN, text: [0; 29] }; 3]) };
+}
+
+impl LastDate {
+    #[inline]
+    fn of(&mut self, moment: Timestamp) -> &[u8; 29] {
+        if self.seconds != moment.seconds() {
+            self.renew(moment);
+        }
+        &self.text
+    }
+
+    #[cold]
+    fn renew(&mut self, moment: Timestamp) {
+        self.seconds = moment.seconds();
+        write!(&mut self.text[..], "{}", moment.http()).expect("an HTTP date has 29 characters");
+    }
 }
 
 pub(crate) fn queues(xml: &mut Writer, queues: &[(QueueName, Option<Metadata>)]) {

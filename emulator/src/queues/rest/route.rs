@@ -41,7 +41,13 @@ pub(super) type MessageId = Option<Uuid>;
 
 pub(super) fn find(method: &Method, path: &str, query: &Query<'_>) -> Result<QueueRoute, Error> {
     let path = path.strip_prefix('/').unwrap_or(path);
-    let is_plain = !path.bytes().any(|byte| byte == b'=' || byte == b'%');
+    // The busiest path has nothing to split or decode.
+    if let Some(Ok(queue)) = path.strip_suffix("/messages").map(str::parse)
+        && method != Method::OPTIONS
+    {
+        return Ok(QueueRoute::Queue(queue, on_messages(method.as_str(), query)?));
+    }
+    let is_plain = memchr::memchr2(b'=', b'%', path.as_bytes()).is_none();
     let decode = |segment| {
         if is_plain {
             Cow::Borrowed(segment)
@@ -65,9 +71,7 @@ pub(super) fn find(method: &Method, path: &str, query: &Query<'_>) -> Result<Que
     if method == Method::OPTIONS {
         return Ok(QueueRoute::Preflight(queue.and_then(Result::ok)));
     }
-    if excess.is_some()
-        || messages.is_some_and(|name| name != "messages" && !name.eq_ignore_ascii_case("messages"))
-    {
+    if excess.is_some() || messages.is_some_and(|name| !name.eq_ignore_ascii_case("messages")) {
         let why = format!("the path {path:?} is not QUEUE, QUEUE/messages or QUEUE/messages/ID");
         return Err(Error::explained(Code::InvalidUri, why));
     }

@@ -355,7 +355,8 @@ async fn after_a_step_of_the_clock_a_lease_keeps_its_length_and_shows_the_new_ti
         let credential = format!("SharedKey {account}:{}", Key::public().sign(&text));
         head.headers.insert("authorization", credential.parse().unwrap());
         let peer = crate::accounts::Peer::new(([127, 0, 0, 1], 1));
-        let answer = gateway.handle(|all| &all.queues, &mut head, body, &peer);
+        let now = clocks.0.lock().0;
+        let answer = gateway.handle(|all| &all.queues, &mut head, body, &peer, now);
         let body = answer.await.unwrap().into_body().collect().await.unwrap().to_bytes();
         String::from_utf8(body.into()).unwrap()
     };
