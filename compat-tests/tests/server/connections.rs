@@ -113,7 +113,9 @@ fn a_chunked_body_is_read_and_a_broken_one_refused() {
     send(&format!("1D;note\r\n{start}\r\n{:x}\r\n{end}\r\n0\r\nA: b\r\n\r\n", end.len()))
         .expect(201);
     assert_azure_error(&send("zz\r\n"), 400, "InvalidInput");
-    assert_eq!(rig.visible(), ["hello"]);
+    let padded = send(&format!("{:017x}\r\n{BODY}\r\n0\r\n\r\n", BODY.len())).expect(201);
+    assert_eq!(padded.header("connection"), Some("close"));
+    assert_eq!(rig.visible(), ["hello", "hello"]);
 }
 
 #[test]

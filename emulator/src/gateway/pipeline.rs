@@ -21,7 +21,7 @@ use super::{
 use crate::{
     accounts::{
         Metrics, Peer, RequestRecord, clipped,
-        content::{MAX_PACKED_BYTES, Written},
+        content::Written,
         faults::{Effect, Fired},
     },
     auth::{AuthOptions, Principal},
@@ -111,8 +111,8 @@ impl<B: RequestBody> Passage<'_, B> {
         let replaced = service.admit_content(route, call, length)?;
         let broken = || Error::explained(Code::InvalidInput, BadBody::Broken.to_string());
         let commons = &call.account.commons;
-        if length <= MAX_PACKED_BYTES as u64 {
-            let bytes = self.read_body(Intake::Whole(MAX_PACKED_BYTES)).await;
+        if length <= SmallUploads::MAX_BYTES as u64 {
+            let bytes = self.read_body(Intake::Whole(SmallUploads::MAX_BYTES)).await;
             return small.store(commons, bytes.map_err(|_| broken())?, replaced).await;
         }
         let body = self.body.as_mut().expect("it has a length");

@@ -262,6 +262,11 @@ impl Reception {
         if let Some(date) = date::if_set_back(now) {
             response.headers_mut().insert(header::DATE, date);
         }
+        if progress.must_close() {
+            response
+                .headers_mut()
+                .insert(header::CONNECTION, header::HeaderValue::from_static("close"));
+        }
         Ok(response.map(|body| Leaving::new(body, exchange)))
     }
 

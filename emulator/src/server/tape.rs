@@ -6,6 +6,9 @@ use std::mem;
 use bytes::{Buf, Bytes};
 use httparse::Status;
 
+/// hyper skips any number of blanks after a chunk's size; the rest of that line it limits to less.
+const MAX_CHUNK_LINE_BYTES: usize = 20 * 1024;
+
 /// What comes once the bytes to skip have gone by.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Next {
@@ -93,6 +96,11 @@ impl Tape {
         None
     }
 
+    /// Then the connection must end, as later requests could not be had as they were sent.
+    pub(super) fn is_lost(&self) -> bool {
+        self.next == Next::Nothing
+    }
+
     /// What has not been passed yet.
     #[inline]
     pub(super) fn take_all(&mut self) -> Bytes {
@@ -112,12 +120,12 @@ impl Tape {
             let (length, next) = match self.next {
                 Next::Head | Next::Nothing => return,
                 Next::Chunk => match httparse::parse_chunk_size(rest) {
-                    Ok(Status::Partial) => return,
+                    Ok(Status::Partial) if rest.len() <= MAX_CHUNK_LINE_BYTES => return,
                     Ok(Status::Complete((line, 0))) => (line as u64, Next::Trailers),
                     Ok(Status::Complete((line, size))) => {
                         (size.saturating_add((line + "\r\n".len()) as u64), Next::Chunk)
                     }
-                    Err(_) => (0, Next::Nothing),
+                    Ok(Status::Partial) | Err(_) => (rest.len() as u64, Next::Nothing),
                 },
                 Next::Trailers => match length_of_lines(rest) {
                     Some(length) => (length as u64, Next::Head),
@@ -167,6 +175,17 @@ mod tests {
                 }
                 start += head.len() + body.len();
             }
+        }
+    }
+
+    #[test]
+    fn an_endless_or_unreadable_chunk_size_is_given_up() {
+        for line in [format!("7{}", " ".repeat(100_000)), format!("{:017}\r\n", 7)] {
+            let mut tape = Tape::default();
+            tape.record(b"PUT /a HTTP/1.1\r\n\r\n");
+            tape.take_request(0, None, |_| ());
+            line.as_bytes().chunks(1000).for_each(|read| tape.record(read));
+            assert!(tape.is_lost() && tape.bytes.capacity() == 0);
         }
     }
 

@@ -78,6 +78,10 @@ impl Progress {
         self.is_answering.load(Relaxed)
     }
 
+    pub(super) fn must_close(&self) -> bool {
+        self.tape.lock().is_lost()
+    }
+
     pub(super) fn enter(&self, phase: Phase) {
         self.phase.store(phase as u8, Relaxed);
         self.step();

@@ -16,6 +16,9 @@ use crate::{
     azure::{Code, Error},
 };
 
+/// A file stays until the last of its blobs goes, so this is the most that one holds on to.
+const MAX_FILE_BYTES: usize = 64 * 1024;
+
 type Answer = oneshot::Sender<Result<Written, Refusal>>;
 
 /// One for all accounts.
@@ -27,6 +30,8 @@ pub(crate) struct SmallUploads {
 }
 
 impl SmallUploads {
+    pub(crate) const MAX_BYTES: usize = 8 * 1024;
+
     /// `bytes` will take the place of `replaced` bytes.
     pub(crate) async fn store(
         self: &Arc<Self>,
@@ -55,14 +60,26 @@ impl SmallUploads {
 
     fn store_waiting(&self, commons: &Arc<Commons>) {
         let _turn = self.turn.lock();
-        let waiting = mem::take(&mut *self.waiting.lock());
-        let together = store_all(commons, waiting.iter().map(|(bytes, _)| bytes));
-        let mut together = together.unwrap_or_default().into_iter();
-        for (bytes, sender) in waiting {
-            // One that does not fit must not take the others with it.
-            let alone = || Ok(store_all(commons, [&bytes])?.remove(0));
-            sender.send(together.next().map_or_else(alone, Ok)).ok();
+        let mut waiting = mem::take(&mut *self.waiting.lock());
+        while !waiting.is_empty() {
+            let mut total = 0;
+            let overflows = |(bytes, _): &(Bytes, _)| {
+                total += bytes.len();
+                total > MAX_FILE_BYTES
+            };
+            let count = waiting.iter().position(overflows).unwrap_or(waiting.len());
+            store_and_answer(commons, waiting.drain(..count.max(1)).collect());
         }
+    }
+}
+
+fn store_and_answer(commons: &Arc<Commons>, uploads: Vec<(Bytes, Answer)>) {
+    let together = store_all(commons, uploads.iter().map(|(bytes, _)| bytes));
+    let mut together = together.unwrap_or_default().into_iter();
+    for (bytes, answer) in uploads {
+        // One that does not fit must not take the others with it.
+        let alone = || Ok(store_all(commons, [&bytes])?.remove(0));
+        answer.send(together.next().map_or_else(alone, Ok)).ok();
     }
 }
 

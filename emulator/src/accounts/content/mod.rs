@@ -8,5 +8,5 @@ mod writer;
 pub(crate) use self::{
     piece::{CHUNK_BYTES, Content, Piece},
     reader::ContentReader,
-    writer::{Batch, ContentWriter, MAX_PACKED_BYTES, Written},
+    writer::{Batch, ContentWriter, Written},
 };

@@ -21,7 +21,7 @@ use crate::{
 const SYNC_BYTES: u64 = 32 << 20;
 /// Content up to this size shares a file with the rest of its batch. That file stays until the
 /// last of them goes, so it is kept small as well.
-pub(crate) const MAX_PACKED_BYTES: usize = 64 * 1024;
+const MAX_PACKED_BYTES: usize = 64 * 1024;
 const PACK_BYTES: u64 = 4 << 20;
 /// About as long as one queue request takes.
 const HASHED_AT_ONCE: usize = 8 * 1024;

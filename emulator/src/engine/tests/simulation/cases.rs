@@ -313,13 +313,14 @@ fn small_uploads_that_wait_share_a_file_and_one_that_does_not_fit_fails_alone() 
         let all = futures_util::future::join_all(lengths.iter().map(upload));
         runtime.block_on(async { tokio::join!(biased; all, async { drop(release) }).0 })
     };
-    let mut kept = together(&[10, 20_000, 30]);
-    assert!(kept.iter().map(|piece| Arc::as_ptr(&piece.as_ref().unwrap().content)).all_equal());
+    let mut kept = together(&[10, 20_000, 30, 50_000, 40]);
+    let files = kept.iter().map(|piece| Arc::as_ptr(&piece.as_ref().unwrap().content));
+    assert_eq!(files.dedup_with_count().map(|(blobs, _)| blobs).collect_vec(), [3, 2]);
 
     while kept.last().unwrap().is_some() {
         kept.extend(together(&[10_000]));
     }
-    kept.drain(3..6);
+    kept.drain(5..8);
     let fitted = together(&[10, 65_000, 30]).iter().map(Option::is_some).collect_vec();
     assert_eq!(fitted, [true, false, true]);
 }
