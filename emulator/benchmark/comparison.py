@@ -130,4 +130,6 @@ def restarts() -> Iterator[Row]:
             times.append(median(server.restart_ms() for _ in range(3)))
             yield Row(f"Restart with {count:,} messages (ms)", None, None, times[-1], limit=limit)
         yield Row("The second restart over the first", None, None, times[1] / times[0], limit=12)
-        yield Row(f"Put/get/delete behind {held:,}: p99 (ms)", None, None, server.load("cycle").p99_ms)
+        yield Row(
+            f"Put/get/delete behind {held:,}: p99 (ms)", None, None, server.load("cycle").p99_ms
+        )

@@ -14,4 +14,6 @@ def first_build() -> Iterator[Row]:
         command = ["cargo", "build", "--quiet", "--profile=quick", f"--target-dir={target}"]
         began = time.perf_counter()
         subprocess.run(command, cwd=ROOT, check=True)
-        yield Row("The first build, with `--profile quick` (s)", None, None, time.perf_counter() - began)
+        yield Row(
+            "The first build, with `--profile quick` (s)", None, None, time.perf_counter() - began
+        )

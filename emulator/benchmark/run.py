@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Run Linarite, Azurite and a bare hyper server side by side, and print Markdown tables.
 
-It needs Linux, Rust, Node.js, Valgrind, 6 GB of memory and of disk, and a machine that is otherwise idle.
+It needs Linux, Rust, Node.js, Valgrind, 6 GB of memory and of disk, and an idle machine.
 """
 
 import argparse
