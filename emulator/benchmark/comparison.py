@@ -22,7 +22,7 @@ MEASURED: dict[str, Any] = {}
 
 
 def once(name: str, measure: Callable[[], T]) -> T:
-    """Measure Azurite in the first run only. It is slow, and no margin against it is close."""
+    """Measure Azurite in the first run only. It is slow to start and to fill."""
     if name not in MEASURED:
         MEASURED[name] = measure()
     figures: T = MEASURED[name]

@@ -25,3 +25,19 @@ pub(super) fn if_set_back(arrived: Timestamp) -> Option<HeaderValue> {
     let latest = LATEST.replace(LATEST.get().max(now));
     (now < latest).then(|| text_header(now.http().to_string()))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn the_header_is_ours_only_once_the_clock_has_gone_back() {
+        let start = clock::now();
+        assert_eq!(if_set_back(start + Duration::from_hours(1)), None);
+        let header = if_set_back(start).unwrap();
+        let shown = Timestamp::parse_http(header.to_str().unwrap()).unwrap();
+        assert!((start.seconds()..=clock::now().seconds()).contains(&shown.seconds()));
+    }
+}
