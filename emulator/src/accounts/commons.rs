@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     azure::Timestamp,
-    disk::{Fsync, Journal, Record, Room},
+    disk::{Journal, Record, Room},
     world::World,
 };
 
@@ -78,10 +78,6 @@ impl Commons {
             // Tried again with the next write or call.
             self.timeline.record_with(|time| journal.append(time)).ok();
         }
-    }
-
-    pub(crate) fn syncs_each_write(&self) -> bool {
-        self.journal.as_ref().is_some_and(|journal| journal.fsync == Fsync::Always)
     }
 
     /// Waits until the writes so far are as safe as `--fsync` promises.

@@ -228,7 +228,8 @@ fn other_signer(credential: &str, account: &str) -> Error {
 /// A date is required, but only strict mode looks at it, because tests freeze clocks.
 pub(super) fn check_date(request: &Request<'_>, strict_at: Option<Timestamp>) -> Result<(), Error> {
     let refuse = |why: String| Err(Error::denied(Code::AuthenticationFailed, why));
-    let Some(date) = request.common.ms_date.or(request.common.standard[CommonHeaders::DATE]) else {
+    let dates = [request.common.ms_date, request.common.standard[CommonHeaders::DATE]];
+    let Some(date) = dates.into_iter().flatten().find(|date| date.as_bytes().is_ascii()) else {
         return refuse("Request date header not specified".into());
     };
     let Some(now) = strict_at else { return Ok(()) };

@@ -1,10 +1,8 @@
 //! The two checksums that Azure takes of content.
 
 use base64::prelude::*;
-use crc::{CRC_64_NVME, Crc, Table};
+use crc_fast::CrcAlgorithm;
 use md5::{Digest, Md5};
-
-static CRC64: Crc<u64, Table<16>> = Crc::<u64, Table<16>>::new(&CRC_64_NVME);
 
 /// In base64, as in headers.
 #[derive(Clone, Debug)]
@@ -23,12 +21,12 @@ impl Hashes {
 
 pub(crate) struct Hasher {
     md5: Md5,
-    crc64: crc::Digest<'static, u64, Table<16>>,
+    crc64: crc_fast::Digest,
 }
 
 impl Default for Hasher {
     fn default() -> Self {
-        Self { md5: Md5::new(), crc64: CRC64.digest() }
+        Self { md5: Md5::new(), crc64: crc_fast::Digest::new(CrcAlgorithm::Crc64Nvme) }
     }
 }
 
@@ -41,7 +39,7 @@ impl Hasher {
     pub(crate) fn finish(self) -> Hashes {
         Hashes {
             md5: BASE64_STANDARD.encode(self.md5.finalize()),
-            crc64: BASE64_STANDARD.encode(self.crc64.finalize().to_le_bytes()),
+            crc64: BASE64_STANDARD.encode(crc_fast::Digest::finalize(&self.crc64).to_le_bytes()),
         }
     }
 }

@@ -61,6 +61,13 @@ fn take_lock(files: &dyn FileSystem, path: &Path) -> Result<Box<dyn File>, DiskE
     }
 }
 
+/// A child that another thread is just starting shares the open file, and so would keep its lock.
+impl Drop for Folder {
+    fn drop(&mut self) {
+        self.lock.get_mut().unlock();
+    }
+}
+
 impl Folder {
     /// Locks the data folder under `location`, creating it if need be.
     pub(crate) fn lock(files: Arc<dyn FileSystem>, location: &Path) -> Result<Self, DiskError> {

@@ -40,10 +40,10 @@ fn word(bytes: &[u8], index: usize) -> u32 {
     u32::from_le_bytes(bytes.as_chunks().0[index])
 }
 
-pub(super) enum Piece<'a> {
+pub(super) enum Piece<P> {
     /// The header of this format or an earlier one.
     Header(u32),
-    Frame(&'a [u8]),
+    Frame(P),
     /// A header of another format; if it is not `intact`, the number may just be damage.
     Format {
         version: u32,
@@ -75,7 +75,11 @@ impl<R: Read> Reader<R> {
         self.offset
     }
 
-    pub(super) fn next(&mut self) -> io::Result<Option<Piece<'_>>> {
+    /// `keep` is given the payload of a frame.
+    pub(super) fn next<P>(
+        &mut self,
+        keep: impl FnOnce(&[u8]) -> P,
+    ) -> io::Result<Option<Piece<P>>> {
         if self.peek(1)?.is_empty() {
             return Ok(None);
         }
@@ -85,7 +89,7 @@ impl<R: Read> Reader<R> {
         let Some(length) = self.whole_frame(0)? else { return self.skip_bad_bytes().map(Some) };
         let start = self.start;
         self.consume(length);
-        Ok(Some(Piece::Frame(&self.window[start + FRAME_HEAD_BYTES..start + length])))
+        Ok(Some(Piece::Frame(keep(&self.window[start + FRAME_HEAD_BYTES..start + length]))))
     }
 
     /// The next `count` bytes, or fewer at the end of the file.
@@ -104,7 +108,7 @@ impl<R: Read> Reader<R> {
         self.offset += count as u64;
     }
 
-    fn read_header(&mut self) -> io::Result<Piece<'static>> {
+    fn read_header<P>(&mut self) -> io::Result<Piece<P>> {
         let found = self.peek(HEADER_BYTES)?.to_vec();
         if found.len() == HEADER_BYTES && found.starts_with(MAGIC) {
             self.consume(HEADER_BYTES);
@@ -117,7 +121,7 @@ impl<R: Read> Reader<R> {
         }
         let is_cut_short = (1..=FORMAT).any(|format| header_of(format).starts_with(&found));
         let unwritten = is_cut_short || found.iter().all(|&byte| byte == 0);
-        Ok(match self.skip_bad_bytes()? {
+        Ok(match self.skip_bad_bytes::<P>()? {
             Piece::Torn if unwritten => Piece::Torn,
             // No hole can be here, since a header is synced before any frame follows it.
             _ => Piece::Damage(self.offset),
@@ -139,7 +143,7 @@ impl<R: Read> Reader<R> {
     }
 
     /// Moves on to the next whole frame or the end of the file, and judges what it passed.
-    fn skip_bad_bytes(&mut self) -> io::Result<Piece<'static>> {
+    fn skip_bad_bytes<P>(&mut self) -> io::Result<Piece<P>> {
         let (offset, announced) = (self.offset, self.announced_length(0)?);
         let mut length = 1;
         while self.peek(length + 1)?.len() > length {
@@ -168,7 +172,7 @@ impl<R: Read> Reader<R> {
         Ok(Piece::Torn)
     }
 
-    fn skip_damage(&mut self, length: usize) -> io::Result<Piece<'static>> {
+    fn skip_damage<P>(&mut self, length: usize) -> io::Result<Piece<P>> {
         let offset = self.offset;
         let to_sector_end = |count: usize| {
             let end = (offset + count as u64).next_multiple_of(SECTOR_BYTES.into());

@@ -1,6 +1,7 @@
-//! The journal: every change is written here before it is applied or acknowledged.
+//! The journal: every change is taken here before it is applied, and written before it is
+//! acknowledged.
 
-use std::{io, mem, time::Duration};
+use std::{future, io, mem, task::Poll, time::Duration};
 
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::watch;
@@ -56,6 +57,8 @@ pub(super) struct Tail {
     pub(super) space: Space,
     /// Why the files may lack acknowledged writes, until a snapshot replaces them.
     pub(super) distrust: Option<String>,
+    /// Whether that includes changes which were applied and then failed to be written.
+    pub(super) is_behind_memory: bool,
     closing: bool,
 }
 
@@ -81,6 +84,19 @@ fn distrusted(cause: &str) -> io::Error {
 
 fn failed_sync(error: &DiskError) -> String {
     format!("the disk failed a sync ({error})")
+}
+
+/// Lets the tasks run that are ready now. tokio's own yield would first ask the system for more.
+async fn end_of_round() {
+    let mut has_waited = false;
+    future::poll_fn(|context| {
+        if mem::replace(&mut has_waited, true) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
 }
 
 impl Journal {
@@ -109,6 +125,7 @@ impl Journal {
             patience: 1,
             space: Space::default(),
             distrust: None,
+            is_behind_memory: false,
             closing: false,
         });
         let (litter, content, work, synced) = Default::default();
@@ -145,7 +162,11 @@ impl Journal {
         let weight = if room == Room::Granted { weight.min(Weight::Keeps) } else { weight };
         tail.space.check(&self.folder, bytes, weight)?;
         tail.segment.begin(&self.folder).map_err(io::Error::other)?;
-        tail.segment.append(&tail.buffer)?;
+        if !(room == Room::Shared && tail.space.is_ample() && tail.segment.gather(&tail.buffer)) {
+            self.write_gathered_in(tail);
+            tail.check_trust()?;
+            tail.segment.append(&tail.buffer)?;
+        }
         tail.segment.pending = None;
         tail.appended += bytes;
         tail.space.free = tail.space.free.saturating_sub(bytes);
@@ -173,12 +194,45 @@ impl Journal {
         mem::replace(&mut tail.space, Space { free, reserve, has_refused: false }).has_refused
     }
 
-    /// With [`Fsync::Always`], waits until everything appended so far is on the disk.
+    pub(crate) fn write_gathered(&self) {
+        self.write_gathered_in(&mut self.tail.lock());
+    }
+
+    /// The changes cannot be taken back, so a failure counts as a failed sync does.
+    pub(super) fn write_gathered_in(&self, tail: &mut Tail) {
+        if !tail.segment.gathered.is_empty()
+            && let Err(error) = tail.segment.write_gathered()
+        {
+            tail.is_behind_memory = true;
+            self.distrust_in(
+                tail,
+                format!("the disk failed a write that it had room for ({error})"),
+            );
+        }
+    }
+
+    /// Waits until everything appended so far is written, and with [`Fsync::Always`] on the disk.
     pub(crate) async fn durable(&self) -> io::Result<()> {
+        let (target, is_gathering) = {
+            let tail = self.tail.lock();
+            (tail.appended, !tail.segment.gathered.is_empty())
+        };
+        if is_gathering {
+            end_of_round().await;
+        }
+        {
+            let tail = &mut *self.tail.lock();
+            // Unless an earlier request of the round has done it, and later ones gather anew.
+            if tail.appended - (tail.segment.gathered.len() as u64) < target {
+                self.write_gathered_in(tail);
+            }
+            if tail.is_behind_memory {
+                return tail.check_trust();
+            }
+        }
         if self.fsync == Fsync::Interval {
             return Ok(());
         }
-        let target = self.tail.lock().appended;
         let mut synced = self.synced.subscribe();
         let synced = synced.wait_for(|synced| synced.failed || synced.bytes >= target).await;
         if synced.is_ok_and(|synced| !synced.failed) {
@@ -210,6 +264,12 @@ impl Journal {
         self.tail.lock().distrust.is_some()
     }
 
+    #[cfg(test)]
+    pub(crate) fn has_written_all(&self) -> bool {
+        let tail = self.tail.lock();
+        tail.segment.gathered.is_empty() && !tail.is_behind_memory
+    }
+
     pub(crate) fn bytes_appended(&self) -> u64 {
         self.tail.lock().appended
     }
@@ -228,6 +288,7 @@ impl Journal {
         // Counted first, so that the records which let go of these are among those appended.
         let litter = self.litter.recent.lock().len();
         let mut tail = self.tail.lock();
+        self.write_gathered_in(&mut tail);
         if tail.distrust.is_some() {
             return;
         }
@@ -270,7 +331,10 @@ impl Journal {
     }
 
     pub(super) fn distrust(&self, cause: String) {
-        let mut tail = self.tail.lock();
+        self.distrust_in(&mut self.tail.lock(), cause);
+    }
+
+    fn distrust_in(&self, tail: &mut Tail, cause: String) {
         if tail.distrust.as_ref() != Some(&cause) {
             log::error!("{}", distrusted(&cause));
         }

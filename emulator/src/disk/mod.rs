@@ -11,6 +11,7 @@ mod frame;
 mod journal;
 mod litter;
 pub(crate) mod policy_record;
+mod read_ahead;
 pub(crate) mod record;
 mod recover;
 mod rotation;

@@ -1,9 +1,9 @@
 //! The records of the data files. postcard is positional, so these types are apart from those in
 //! memory, and may change only by a variant added at the end.
 
-use std::time::Duration;
+use std::{borrow::Cow, time::Duration};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{
     blob_record::{
@@ -147,7 +147,7 @@ pub(super) enum Weight {
     Grows,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct StoredMessage<'a> {
     pub(crate) queue: QueueId,
     pub(crate) seq: u64,
@@ -155,7 +155,20 @@ pub(crate) struct StoredMessage<'a> {
     pub(crate) inserted_at: i64,
     pub(crate) expires_at: i64,
     pub(crate) lease: StoredLease,
-    pub(crate) text: &'a str,
+    #[serde(borrow, deserialize_with = "long_text")]
+    pub(crate) text: Cow<'a, str>,
+}
+
+/// Several times as quick as serde's own check.
+fn long_text<'de, D: Deserializer<'de>>(stored: D) -> Result<Cow<'de, str>, D::Error> {
+    let text = simdutf8::basic::from_utf8(Deserialize::deserialize(stored)?);
+    text.map(Cow::Borrowed).map_err(de::Error::custom)
+}
+
+impl StoredMessage<'_> {
+    pub(super) fn into_owned(self) -> StoredMessage<'static> {
+        StoredMessage { text: self.text.into_owned().into(), ..self }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -212,6 +225,9 @@ pub(crate) struct StoredProperties {
 }
 
 impl Record<'_> {
+    /// The first byte of a [`Self::Put`].
+    pub(super) const PUT_TAG: u8 = 1;
+
     pub(super) fn weight(&self) -> Weight {
         match self {
             Self::Put(_)

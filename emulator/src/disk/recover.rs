@@ -1,12 +1,19 @@
 //! Reads the records of a data folder, and tells an unfinished write from damage.
 
-use std::path::{Path, PathBuf};
+use std::{
+    io, mem,
+    path::{Path, PathBuf},
+    thread,
+};
+
+use itertools::Itertools;
 
 use super::{
     ContentId, Damage, DiskError, Draft, Record,
     error::at,
     folder::{Folder, Kind},
-    frame::{FORMAT, Piece, Reader},
+    frame::{FORMAT, Piece},
+    read_ahead::{self, Payload},
 };
 
 /// A folder as it was read. Reading changes nothing.
@@ -110,11 +117,25 @@ impl<'a> Recovery<'a> {
         let Some(source) = self.folder.read(&path)? else {
             return self.found(&path, 0, "the file is missing");
         };
-        let (mut reader, mut ended) = (Reader::new(source), false);
+        thread::scope(|scope| {
+            let pieces = read_ahead::batches(scope, source).map_err(at(&path))?.flatten_ok();
+            self.replay_file(&path, generation, kind, pieces, replay)
+        })
+    }
+
+    fn replay_file(
+        &mut self,
+        path: &Path,
+        generation: u64,
+        kind: Kind,
+        pieces: impl Iterator<Item = io::Result<(Piece<Payload>, u64)>>,
+        replay: Replay<'_>,
+    ) -> Result<(), DiskError> {
+        let (mut offset, mut ended) = (0, false);
         self.format = None;
-        loop {
-            let here = End { generation, offset: reader.offset() };
-            let Some(piece) = reader.next().map_err(at(&path))? else { break };
+        for piece in pieces {
+            let (piece, end) = piece.map_err(at(path))?;
+            let here = End { generation, offset: mem::replace(&mut offset, end) };
             // Repair keeps what lies behind a hole, and so reports it.
             let may_drop_tail =
                 kind == Kind::Journal && self.format >= Some(MARKED_FORMAT) && !self.salvaging;
@@ -123,8 +144,8 @@ impl<'a> Recovery<'a> {
                     self.format = Some(format);
                     continue;
                 }
-                Piece::Frame(payload) => {
-                    let record = postcard::from_bytes(payload).ok();
+                Piece::Frame(mut payload) => {
+                    let record = payload.take_record();
                     ended = matches!(record, Some(Record::End));
                     if self.is_behind_end(here, record.as_ref(), may_drop_tail)?
                         || record.and_then(&mut *replay).is_some()
@@ -143,7 +164,7 @@ impl<'a> Recovery<'a> {
                 }
                 Piece::Torn => "the rest of the snapshot is unreadable".into(),
                 Piece::Format { version, intact: true } => {
-                    return Err(DiskError::Newer { path, version });
+                    return Err(DiskError::Newer { path: path.into(), version });
                 }
                 Piece::Format { version, .. } => {
                     format!(
@@ -154,14 +175,14 @@ impl<'a> Recovery<'a> {
                     format!("{bytes} bytes fail their checksum")
                 }
             };
-            self.found(&path, here.offset, &problem)?;
+            self.found(path, here.offset, &problem)?;
             // If nothing follows, this report covers the snapshot's end as well.
             ended = true;
         }
         if kind == Kind::Snapshot && !ended {
-            self.found(&path, reader.offset(), "the end of the snapshot is missing")?;
+            self.found(path, offset, "the end of the snapshot is missing")?;
         }
-        self.previous = (kind == Kind::Journal).then_some((generation, reader.offset()));
+        self.previous = (kind == Kind::Journal).then_some((generation, offset));
         Ok(())
     }
 

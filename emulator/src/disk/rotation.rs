@@ -10,6 +10,7 @@ impl Journal {
     /// Starts a new journal file, and returns the generation of the snapshot that may follow.
     pub(crate) fn rotate(&self) -> Result<u64, DiskError> {
         let mut first = self.first.lock();
+        self.write_gathered();
         if let Err(gone) = self.folder.held() {
             if !self.is_untrusted() {
                 self.distrust(gone.to_string());
@@ -51,7 +52,9 @@ impl Journal {
         self.folder.sync()?;
         let mut next = Segment::open(&self.folder, generation)?;
         next.begin(&self.folder)?;
-        let current = &mut self.tail.lock().segment;
+        let tail = &mut *self.tail.lock();
+        self.write_gathered_in(tail);
+        let current = &mut tail.segment;
         current.trim().map_err(at(&self.folder.path))?;
         next.pending = Some(Record::Follows { length: current.length });
         Ok(mem::replace(current, next))
@@ -108,7 +111,7 @@ impl Journal {
         if restores_trust {
             self.folder.forget_failed_sync();
             let mut tail = self.tail.lock();
-            tail.distrust = None;
+            (tail.distrust, tail.is_behind_memory) = (None, false);
             self.synced.send_replace(Synced { bytes: tail.appended, failed: false });
             log::warn!("the disk works again: all data is saved afresh, and writes resume");
         }

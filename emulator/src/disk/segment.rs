@@ -1,6 +1,6 @@
 //! One journal file while it is appended to, and the records that say how much of it is safe.
 
-use std::{io, sync::Arc};
+use std::{io, mem, sync::Arc};
 
 use super::{
     DiskError, Record,
@@ -9,6 +9,11 @@ use super::{
     frame::{self, HEADER_BYTES},
 };
 use crate::world::files::File;
+
+/// How much room is set aside at a time.
+const RESERVE_BYTES: u64 = 256 * 1024;
+/// A longer write costs what its bytes cost, so sharing it saves nothing.
+const MAX_GATHERED_BYTES: usize = 64 * 1024;
 
 pub(super) struct Segment {
     pub(super) generation: u64,
@@ -20,17 +25,34 @@ pub(super) struct Segment {
     ragged: bool,
     /// A `Follows` or `Synced` that the next write takes along.
     pub(super) pending: Option<Record<'static>>,
+    /// Frames that are applied already, and wait to be written together.
+    pub(super) gathered: Vec<u8>,
+    /// The length up to which the disk has set room aside; `None` if it would not.
+    reserved: Option<u64>,
+    /// Whether gathered frames could not be written.
+    has_gap: bool,
 }
 
 impl Segment {
     pub(super) fn open(folder: &Folder, generation: u64) -> Result<Self, DiskError> {
         let path = folder.file(generation, Kind::Journal);
         let (file, length) = (folder.open(&path)?.into(), folder.length(&path)?);
-        Ok(Self { generation, file, length, listed: false, ragged: false, pending: None })
+        Ok(Self {
+            generation,
+            file,
+            length,
+            listed: false,
+            ragged: false,
+            pending: None,
+            gathered: Vec::new(),
+            reserved: Some(0),
+            has_gap: false,
+        })
     }
 
+    /// Whether it has taken any, whatever became of them.
     pub(super) fn has_records(&self) -> bool {
-        self.length > HEADER_BYTES as u64
+        self.length > HEADER_BYTES as u64 || !self.gathered.is_empty() || self.has_gap
     }
 
     /// False once the file has been deleted, replaced, or written over, as by restoring a backup.
@@ -72,6 +94,31 @@ impl Segment {
         Ok(())
     }
 
+    /// Keeps the frames for a later write, if the disk promises room for them.
+    pub(super) fn gather(&mut self, frames: &[u8]) -> bool {
+        let gathered = self.gathered.len() + frames.len();
+        if self.ragged || gathered > MAX_GATHERED_BYTES {
+            return false;
+        }
+        if self.reserved.is_some_and(|reserved| reserved < self.length + gathered as u64) {
+            let end = self.length + RESERVE_BYTES;
+            self.reserved = self.file.reserve(self.length..end).ok().map(|()| end);
+        }
+        if self.reserved.is_some() {
+            self.gathered.extend_from_slice(frames);
+        }
+        self.reserved.is_some()
+    }
+
+    pub(super) fn write_gathered(&mut self) -> io::Result<()> {
+        let mut frames = mem::take(&mut self.gathered);
+        let outcome = self.append(&frames);
+        self.has_gap |= outcome.is_err();
+        frames.clear();
+        self.gathered = frames;
+        outcome
+    }
+
     /// After a sync of this many bytes.
     pub(super) fn note_sync(&mut self, length: u64) {
         self.listed = true;
@@ -92,6 +139,7 @@ impl Segment {
 
     pub(super) fn trim(&mut self) -> io::Result<()> {
         if self.ragged {
+            self.reserved = self.reserved.and(Some(0));
             self.file.truncate(self.length)?;
             self.ragged = false;
         }

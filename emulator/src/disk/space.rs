@@ -7,12 +7,19 @@ use super::{Folder, record::Weight};
 /// Room for the partly filled pages of a few files, and for some deletes.
 pub(crate) const SLACK_BYTES: u64 = 32 * 1024;
 
-/// Whether records must still find room on the disk.
+/// With less than this to spare, no room is set aside ahead of need.
+const AMPLE_BYTES: u64 = 64 << 20;
+
+/// How records are let into the journal.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Room {
+    /// They must find room on the disk, and are written at once.
     Asked,
     /// They are part of a reset or import that has been checked as a whole.
     Granted,
+    /// They must find room, and may wait there for the other requests of this round. Their caller
+    /// awaits [`super::Journal::durable`] before it answers.
+    Shared,
 }
 
 #[derive(Default)]
@@ -33,6 +40,10 @@ impl Space {
             Weight::Keeps => Some(SLACK_BYTES),
             Weight::Grows => Some(self.reserve.saturating_add(2 * SLACK_BYTES)),
         }
+    }
+
+    pub(super) fn is_ample(&self) -> bool {
+        self.free.saturating_sub(self.reserve) >= AMPLE_BYTES
     }
 
     /// Measures the disk before it refuses.

@@ -40,7 +40,7 @@ impl Image {
             Record::Clock { time, skew } => {
                 self.time = Some((Timestamp::from_ticks(time), Skew(skew)));
             }
-            Record::Put(message) => queues.put(&message)?,
+            Record::Put(message) => queues.put(message)?,
             Record::Lease { queue, seq, lease, text } => queues.lease(queue, seq, lease, text),
             Record::Note { queue, seq, original, attempts, reason } => {
                 queues.note(queue, seq, original, attempts, reason)?;

@@ -48,10 +48,6 @@ macro_rules! with_service {
     };
 }
 
-/// Never dropped: on Windows, a thread that is ending cannot wait for other threads to end.
-static RUNTIME: LazyLock<Runtime> =
-    LazyLock::new(|| Builder::new_current_thread().enable_time().build().unwrap());
-
 struct StoppedClock;
 
 impl Clock for StoppedClock {
@@ -69,7 +65,8 @@ fn world() -> World {
     World::new(Arc::new(StoppedClock), Arc::new(SystemFiles), Rng::with_seed(1))
 }
 
-pub(super) struct Rig(Gateway);
+/// Dropping the runtime waits for its blocking threads, which may still hold the data folder.
+pub(super) struct Rig(Gateway, Runtime);
 
 impl Rig {
     /// In memory, with the state of `fixtures/seed.json`.
@@ -95,14 +92,15 @@ impl Rig {
             azurite_blobs,
             fault_plan: crate::accounts::faults::FaultPlan::default(),
         };
-        Ok(Self(Gateway {
+        let gateway = Gateway {
             engine: Arc::new(Engine::start(setup, disk)?),
             metrics: Arc::default(),
             auth: AuthOptions { strict: false, oauth: true, identity: None },
             account_in_host: true,
             secure: true,
             stopping: CancellationToken::new(),
-        }))
+        };
+        Ok(Self(gateway, Builder::new_current_thread().enable_time().build()?))
     }
 
     /// Signs the request with the account's key, unless it brings its own credentials.
@@ -128,7 +126,7 @@ impl Rig {
             (Full::new(request.body), &crate::accounts::Peer::new((Ipv4Addr::LOCALHOST, 1)));
         let answer = with_service!(request, |select| {
             let response = self.0.handle(select, &mut request.head, body, peer, StoppedClock.now());
-            Some(finish(async { response.await.expect("there is no fault rule") }))
+            Some(self.finish(async { response.await.expect("there is no fault rule") }))
         });
         answer.inspect(Answer::check_status)
     }
@@ -157,19 +155,19 @@ impl Rig {
         };
         let text = format!("GET /_linarite/v1/accounts/{ACCOUNT}/state");
         let head = Request::parse(text.as_bytes()).unwrap().head;
-        let export = finish(control.handle(&head, Full::<Bytes>::default()));
+        let export = self.finish(control.handle(&head, Full::<Bytes>::default()));
         let (commons, unlimited) = (&engine.commons, engine.commons.memory.allowance());
         let imported = Seed::read_import(&export.body[..], commons, &unlimited);
         assert_eq!(imported.err().map(|error| error.to_string()), None, "{export}");
     }
-}
 
-fn finish(response: impl Future<Output = Response<Body>>) -> Answer {
-    RUNTIME.block_on(async {
-        let (head, body) = response.await.into_parts();
-        let body = body.collect().await.unwrap().to_bytes();
-        Answer { status: head.status, headers: head.headers, body }
-    })
+    fn finish(&self, response: impl Future<Output = Response<Body>>) -> Answer {
+        self.1.block_on(async {
+            let (head, body) = response.await.into_parts();
+            let body = body.collect().await.unwrap().to_bytes();
+            Answer { status: head.status, headers: head.headers, body }
+        })
+    }
 }
 
 pub(super) fn read_seed(json: &[u8]) -> Result<Seed, String> {

@@ -332,11 +332,16 @@ impl Gateway {
         }
         let call = Call { body: &body, content: content.as_deref(), effect, ..call };
         let source = source.as_ref().map(|(holdings, route)| (select(holdings), route));
-        let reply = service.run(&route, &call, source).await?;
-        if spec.writes && account.commons.syncs_each_write() {
-            account.commons.durable().await.map_err(Error::from)?;
+        let reply = service.run(&route, &call, source).await;
+        match &account.commons.journal {
+            Some(_) if spec.writes && reply.is_ok() => {
+                account.commons.durable().await.map_err(Error::from)?;
+            }
+            // Even a refusal may tell of changes that other requests have yet to write.
+            Some(journal) => journal.write_gathered(),
+            None => {}
         }
-        Ok(reply)
+        Ok(reply?)
     }
 
     /// Does what a fault wants done before the operation.

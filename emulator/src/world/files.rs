@@ -3,6 +3,7 @@
 use std::{
     fs::{self, OpenOptions, TryLockError},
     io::{self, Read, Seek, SeekFrom, Write},
+    ops::Range,
     path::{Path, PathBuf},
 };
 
@@ -38,11 +39,17 @@ impl<S: Read + Seek + Send> Source for S {}
 pub(crate) trait File: Send + Sync {
     /// A failure may leave some of the bytes behind.
     fn append(&self, bytes: &[u8]) -> io::Result<()>;
+    /// Sets aside room on the disk for these bytes, so that appending them cannot fail for want of
+    /// it. The length stays, and truncating gives the room up.
+    fn reserve(&self, _: Range<u64>) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
     fn truncate(&self, length: u64) -> io::Result<()>;
     /// Makes the content outlast a power loss.
     fn sync(&self) -> io::Result<()>;
     /// Keeps other processes from locking it until it is dropped.
     fn try_lock(&self) -> Result<(), TryLockError>;
+    fn unlock(&self) {}
     /// False once it has been deleted, moved or replaced.
     fn is_at(&self, path: &Path) -> bool;
 }
@@ -107,6 +114,19 @@ impl File for SystemFile {
         (&self.0).write_all(bytes)
     }
 
+    #[cfg(target_os = "linux")]
+    fn reserve(&self, Range { start, end }: Range<u64>) -> io::Result<()> {
+        use rustix::{
+            fs::{FallocateFlags, fallocate},
+            process::{Resource, getrlimit},
+        };
+        // Room that leaves the length alone is granted beyond the limit on it.
+        if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < end) {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        Ok(fallocate(&self.0, FallocateFlags::KEEP_SIZE, start, end - start)?)
+    }
+
     fn truncate(&self, length: u64) -> io::Result<()> {
         self.0.set_len(length)?;
         (&self.0).seek(SeekFrom::Start(length)).map(drop)
@@ -118,6 +138,10 @@ impl File for SystemFile {
 
     fn try_lock(&self) -> Result<(), TryLockError> {
         self.0.try_lock()
+    }
+
+    fn unlock(&self) {
+        self.0.unlock().ok();
     }
 
     #[cfg(unix)]

@@ -12,6 +12,9 @@ use futures_util::{Stream, stream};
 use super::{CHUNK_BYTES, Content, Piece, piece::in_memory};
 use crate::{accounts::Commons, disk::Journal, world::files::Source};
 
+/// So little is read in less time than it takes to wake another thread.
+const QUICK_BYTES: u64 = 16 * 1024;
+
 /// Gives pieces one after another, in chunks. They stay as they are while it holds them.
 pub(crate) struct ContentReader {
     commons: Arc<Commons>,
@@ -25,12 +28,14 @@ impl ContentReader {
         Self { commons: commons.clone(), pieces: pieces.into_iter().collect(), open: None }
     }
 
-    /// Reads files on another thread.
+    /// Reads files on another thread, but for a short last stretch.
     pub(crate) fn into_stream(self) -> impl Stream<Item = io::Result<Bytes>> + Send + use<> {
         stream::unfold(self, async |mut reader| {
-            let is_in_file = matches!(*reader.pieces.front()?.content, Content::InFile(_));
+            let next = reader.pieces.front()?;
+            let is_slow = matches!(*next.content, Content::InFile(_))
+                && (next.length > QUICK_BYTES || reader.pieces.len() > 1);
             let read = move || reader.next().map(|chunk| (chunk, reader));
-            if is_in_file {
+            if is_slow {
                 // It fails only if the server is stopping.
                 tokio::task::spawn_blocking(read).await.ok()?
             } else {

@@ -3,6 +3,7 @@
 use std::{
     fs::TryLockError,
     io,
+    ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -15,6 +16,7 @@ use crate::world::files::{File, FileSystem, Readers, Source, SystemFiles};
 pub(super) enum Call {
     /// Leaves half of the bytes behind when it fails.
     Append,
+    Reserve,
     Truncate,
     Sync,
     SyncFolder,
@@ -87,6 +89,10 @@ impl File for FaultyFile {
         let outcome = self.files.check(Call::Append);
         let written = if outcome.is_ok() { bytes } else { &bytes[..bytes.len() / 2] };
         self.file.append(written).and(outcome)
+    }
+
+    fn reserve(&self, _: Range<u64>) -> io::Result<()> {
+        self.files.check(Call::Reserve)
     }
 
     fn truncate(&self, length: u64) -> io::Result<()> {

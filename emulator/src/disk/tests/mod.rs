@@ -3,6 +3,7 @@
 mod deletion;
 mod faulty;
 mod reading;
+mod rounds;
 mod syncs;
 mod writes;
 

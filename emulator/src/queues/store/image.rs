@@ -44,8 +44,8 @@ impl QueuesImage {
     }
 
     /// `None` if a number is none that this program can have written.
-    pub(crate) fn put(&mut self, stored: &StoredMessage<'_>) -> Option<()> {
-        let StoredMessage { queue, seq, id, inserted_at, expires_at, lease, text } = *stored;
+    pub(crate) fn put(&mut self, stored: StoredMessage<'_>) -> Option<()> {
+        let StoredMessage { queue, seq, id, inserted_at, expires_at, lease, text } = stored;
         if queue.max(seq) > MAX_NUMBER {
             return None;
         }

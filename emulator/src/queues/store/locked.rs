@@ -10,7 +10,7 @@ use super::{QueueRefusal, records};
 use crate::{
     accounts::{Account, memory::discard},
     azure::Timestamp,
-    disk::record::QueueId,
+    disk::{Room, record::QueueId},
     queues::{
         model::{
             Change, Counts, Lease, Message, PoisonNote, Queue, QueueName, Rates, Receipt, Seq,
@@ -91,7 +91,9 @@ impl LockedQueue<'_> {
     #[inline]
     fn record(&self, changes: &[Change]) -> Result<(), QueueRefusal> {
         let records = changes.iter().map(|change| records::change(self.slot.id, change));
-        Ok(self.account.commons.record(records)?)
+        // Only the gateway, where callers come from, waits for the round's write.
+        let room = if self.actor.caller.is_some() { Room::Shared } else { Room::Asked };
+        Ok(self.account.commons.record_in(records, room)?)
     }
 
     #[inline]

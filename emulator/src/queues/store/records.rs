@@ -62,7 +62,7 @@ fn put(queue: QueueId, seq: Seq, message: &Message) -> Record<'_> {
         inserted_at: message.inserted_at.ticks(),
         expires_at: message.expires_at.ticks(),
         lease: store_lease(&message.lease),
-        text: &message.text,
+        text: (*message.text).into(),
     })
 }
 

@@ -50,9 +50,15 @@ struct Inode {
     writes: Vec<usize>,
     /// What a failed sync marked clean without writing it, as Linux does.
     dropped: Vec<Range<usize>>,
+    /// The length up to which room is set aside.
+    reserved: usize,
 }
 
 impl Inode {
+    fn room(&self) -> usize {
+        self.cache.len().max(self.reserved).next_multiple_of(PAGE)
+    }
+
     fn without_dropped(&self) -> Vec<u8> {
         let mut bytes = self.cache.clone();
         self.dropped.iter().for_each(|range| bytes[range.clone()].fill(0));
@@ -134,10 +140,7 @@ impl Contents {
     }
 
     fn bytes(&self) -> usize {
-        self.names
-            .values()
-            .map(|&inode| self.inodes[inode].cache.len().next_multiple_of(PAGE))
-            .sum()
+        self.names.values().map(|&inode| self.inodes[inode].room()).sum()
     }
 }
 
@@ -322,8 +325,8 @@ impl File for OpenFile {
             inode.cache.extend(&bytes[..count]);
         };
         let is_crash_due = state.is_crash_due();
-        let length = state.contents.inodes[self.inode].cache.len();
-        let room = state.free() + length.next_multiple_of(PAGE) - length;
+        let inode = &state.contents.inodes[self.inode];
+        let room = state.free() + inode.room() - inode.cache.len();
         let mut count = bytes.len().min(room);
         let mut outcome =
             if count < bytes.len() { Err(ErrorKind::StorageFull.into()) } else { Ok(()) };
@@ -341,11 +344,20 @@ impl File for OpenFile {
         outcome
     }
 
+    fn reserve(&self, bytes: Range<u64>) -> io::Result<()> {
+        let (state, end) = (&mut *self.disk.change()?, usize::try_from(bytes.end).unwrap());
+        if end > state.contents.inodes[self.inode].room() + state.free() {
+            return Err(ErrorKind::StorageFull.into());
+        }
+        state.contents.inodes[self.inode].reserved = end;
+        Ok(())
+    }
+
     fn truncate(&self, length: u64) -> io::Result<()> {
         let inode = &mut self.disk.change()?.contents.inodes[self.inode];
         let length = usize::try_from(length).unwrap();
         inode.cache.resize(length, 0);
-        inode.kept = inode.kept.min(length);
+        (inode.kept, inode.reserved) = (inode.kept.min(length), 0);
         inode.writes.retain(|&start| start < length);
         inode.dropped.retain_mut(|range| {
             range.end = range.end.min(length);

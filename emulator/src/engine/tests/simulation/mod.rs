@@ -88,7 +88,7 @@ impl Simulation {
             random: random.fork(),
             time,
             longest_text,
-            waiting: (fsync == Fsync::Always).then(Vec::new),
+            waiting: Vec::new(),
             receipts: Vec::new(),
             refusal: None,
             with_blobs: random.bool(),
@@ -265,7 +265,7 @@ impl Simulation {
         assert!(!self.knows_clock || now == traffic.time, "it is {now}, not {}", traffic.time);
         (traffic.engine, traffic.disk, traffic.time) = (engine.clone(), disk, now);
         traffic.reading = None;
-        traffic.waiting.iter_mut().for_each(Vec::clear);
+        traffic.waiting.clear();
         self.compactor = Compactor::default();
 
         let seeded = engine.seed_accounts();

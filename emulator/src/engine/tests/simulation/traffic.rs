@@ -1,6 +1,7 @@
 //! Clients that call the engine, and work out on plain lists what each call must do.
 
 use std::{
+    net::Ipv4Addr,
     pin::{Pin, pin},
     rc::Rc,
     task::{Context, Poll, Waker},
@@ -22,9 +23,10 @@ use super::{
     machine::Disk,
 };
 use crate::{
-    accounts::{Refusal, Settings, content::Piece},
+    accounts::{Peer, Refusal, Settings, content::Piece},
     auth::Key,
     azure::{Metadata, Policy, ServiceKind, Timestamp},
+    disk::Fsync,
     engine::{Engine, Holdings},
     queues::{
         model::{Change, ENDLESS_TTL, Lease, Message, QueueName, Receipt, Seq},
@@ -44,8 +46,8 @@ pub(super) struct Traffic {
     /// What the server's timeline must show.
     pub(super) time: Timestamp,
     pub(super) longest_text: usize,
-    /// With `--fsync always`, the answers that wait for a sync, each with the state it promises.
-    pub(super) waiting: Option<Vec<(usize, Acknowledgement)>>,
+    /// The answers that wait for a write or a sync, each with the state it promises.
+    pub(super) waiting: Vec<(usize, Acknowledgement)>,
     /// Old ones too, also from before a restart.
     pub(super) receipts: Vec<(String, QueueName, Uuid, Receipt)>,
     /// Why the disk last refused a write.
@@ -122,9 +124,15 @@ impl Traffic {
             12 => self.delete_queue(&holdings, &name),
             _ if !holdings.queues.store.has(&name) => self.create_queue(&holdings, &name),
             _ => {
+                // Those that come through the gateway share their writes.
+                let caller = Peer::new((Ipv4Addr::LOCALHOST, 1)).caller(None);
+                let actor = Actor {
+                    caller: (self.random.u8(..4) > 0).then_some(caller),
+                    is_faulted: false,
+                };
                 let call =
                     |queue: &mut LockedQueue<'_>| self.on_queue(&holdings, &name, queue).map(Some);
-                finish(holdings.queues.store.in_steps(&name, call))
+                finish(holdings.queues.store.in_steps_for(&actor, &name, call))
             }
         };
         self.conclude(outcome);
@@ -140,24 +148,25 @@ impl Traffic {
         }
         let live = |state| unexpired(state, self.time + CLOCK_SLACK);
         assert_eq!(live(state(&self.engine)), live(self.ledger.state().clone()));
-        if !self.disk.has_crashed() {
+        if !self.disk.has_crashed() && self.engine.journal().has_written_all() {
             self.ledger.written = self.ledger.last();
         }
-        if let Some(waiting) = &mut self.waiting {
-            let commons = self.engine.commons.clone();
-            waiting.push((self.ledger.last(), Box::pin(async move { commons.durable().await })));
+        let commons = self.engine.commons.clone();
+        self.waiting.push((self.ledger.last(), Box::pin(async move { commons.durable().await })));
+        if self.random.bool() {
+            self.take_answers();
         }
-        self.take_answers();
     }
 
     pub(super) fn take_answers(&mut self) {
-        let Some(waiting) = self.waiting.as_mut().filter(|_| !self.disk.has_crashed()) else {
-            return;
-        };
+        let Self { waiting, ledger, disk, engine, .. } = self;
         waiting.retain_mut(|(promised, answer)| {
             let answer = poll(answer.as_mut());
-            if matches!(answer, Poll::Ready(Ok(()))) {
-                self.ledger.durable = self.ledger.durable.max(*promised);
+            if matches!(answer, Poll::Ready(Ok(()))) && !disk.has_crashed() {
+                ledger.written = ledger.written.max(*promised);
+                if engine.journal().fsync == Fsync::Always {
+                    ledger.durable = ledger.durable.max(*promised);
+                }
             }
             answer.is_pending()
         });
