@@ -9,5 +9,6 @@ install -m 755 "$1" "$2/usr/local/bin/linarite"
 ln -s linarite "$2/usr/local/bin/azurite"
 ln -s linarite "$2/usr/local/bin/azurite-queue"
 ln -s linarite "$2/usr/local/bin/azurite-blob"
+ln -s linarite "$2/usr/local/bin/azurite-table"
 # Open to all, so that any --user can run it. Microsoft's examples keep data in /workspace.
 mkdir -m 777 "$2/writable/data" "$2/writable/tmp" "$2/writable/workspace"

@@ -46,7 +46,7 @@ const browsers = await Promise.all(
     browser: await LAUNCHERS[name](),
   })),
 );
-const server = await startServer("--blob", "--blobPort", "0", "--tablePort", "0");
+const server = await startServer("--blob", "--table", "--blobPort", "0", "--tablePort", "0");
 after(() => Promise.all([server.stop(), ...browsers.map(({ browser }) => browser.close())]));
 after(() => rm(downloads, { recursive: true }));
 let accounts = 0;

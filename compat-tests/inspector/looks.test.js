@@ -17,6 +17,8 @@ const VIEWS = [
   ["blobs", "in 1 container"],
   [`blobs/files?open=${LONG}`, "ETag"],
   ["blobs/files", "1 folder", "Upload"],
+  ["tables/Jobs?open=a%2F", "Int64"],
+  ["tables/Jobs", "in the table"],
   ["requests?open=2", "string to sign"],
   ["requests", "403"],
   ["controls", "Fired", "Add rule"],
@@ -37,6 +39,7 @@ async function furnish({ control, orders, blobCall, blobEndpoint }) {
     containers: [
       { name: "files", lease, blobs: [{ name: LONG, text: "{}", lease }, { name: "a/b" }] },
     ],
+    tables: [{ name: "Jobs", entities: [{ PartitionKey: "a", RowKey: "", Text: text, Big: "7", "Big@odata.type": "Edm.Int64" }] }],
   });
   await control("POST", "clock", { advance: "2s" });
   await control("POST", "faults", { effect: "delay", delay: "1ms" });

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from azure.core.exceptions import HttpResponseError
+from azure.data.tables import TableServiceClient
 from azure.storage.queue import QueueServiceClient, generate_account_sas
 
 from linarite import LinariteError
@@ -121,8 +122,13 @@ def test_the_connection_string_names_three_ports_of_this_server(linarite):
     assert given["BlobEndpoint"] == f"{linarite.blob_url}/{linarite.name}"
     ports = {urlsplit(given[f"{name}Endpoint"]).port for name in ("Blob", "Queue", "Table")}
     assert len(ports - {10000, 10001, 10002}) == 3
-    status, body = call(linarite, "Table", "GET", "Tables")
-    assert (status, b"Linarite" in body) == (501, True)
+    assert given["TableEndpoint"] == f"{linarite.table_url}/{linarite.name}"
+    with TableServiceClient.from_connection_string(linarite.connection_string) as service:
+        jobs = service.create_table("Jobs")
+        jobs.create_entity({"PartitionKey": "a", "RowKey": "b"})
+        linarite.add_fault("short-page", table="jobs", times=1)
+        assert [len(list(page)) for page in jobs.list_entities().by_page()] == [0, 1]
+    assert linarite.requests()[0].table == "jobs"
 
 
 @pytest.mark.parametrize(

@@ -76,17 +76,23 @@ pub struct Client {
     port: u16,
     account: String,
     key: Option<String>,
+    is_for_tables: bool,
 }
 
 impl Client {
     /// A client for the development account on this port of 127.0.0.1.
     pub fn new(port: u16) -> Self {
-        Self { port, account: ACCOUNT.to_owned(), key: Some(KEY.to_owned()) }
+        Self { port, account: ACCOUNT.to_owned(), key: Some(KEY.to_owned()), is_for_tables: false }
+    }
+
+    /// The same on a Table port, where a signature covers less.
+    pub fn for_tables(port: u16) -> Self {
+        Self { is_for_tables: true, ..Self::new(port) }
     }
 
     /// The same server under another account or key.
     pub fn with_account(&self, account: &str, key: &str) -> Self {
-        Self { port: self.port, account: account.to_owned(), key: Some(key.to_owned()) }
+        Self { account: account.to_owned(), key: Some(key.to_owned()), ..*self }
     }
 
     /// The same account without an `Authorization` header.
@@ -267,7 +273,15 @@ impl Request {
         let mut headers: BTreeMap<String, &str> =
             self.headers.iter().map(|(name, value)| (name.to_lowercase(), value.trim())).collect();
         headers.retain(|name, value| (name.as_str(), *value) != ("content-length", "0"));
+        let (path, query) = self.target.split_once('?').unwrap_or((&self.target, ""));
         let mut lines = vec![self.method.clone()];
+        if self.client.is_for_tables {
+            let signed = ["content-md5", "content-type", "x-ms-date"];
+            lines.extend(signed.map(|name| headers.remove(name).unwrap_or("").to_owned()));
+            let comp = query.split('&').find(|pair| pair.starts_with("comp="));
+            let comp = comp.map(|pair| format!("?{pair}")).unwrap_or_default();
+            return format!("{}\n/{}{path}{comp}", lines.join("\n"), self.client.account);
+        }
         lines.extend(SIGNED_HEADERS.split(' ').map(|n| headers.remove(n).unwrap_or("").to_owned()));
 
         let mut own: Vec<_> = headers.iter().filter(|(n, _)| n.starts_with("x-ms-")).collect();
@@ -275,7 +289,6 @@ impl Request {
         own.sort_by_key(|(name, _)| name.replace('-', "").replace('_', "/"));
         lines.extend(own.iter().map(|(name, value)| format!("{name}:{value}")));
 
-        let (path, query) = self.target.split_once('?').unwrap_or((&self.target, ""));
         lines.push(format!("/{}{path}", self.client.account));
         let mut parameters: BTreeMap<String, Vec<String>> = BTreeMap::new();
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {

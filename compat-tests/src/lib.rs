@@ -17,4 +17,4 @@ pub use client::{ACCOUNT, Client, KEY, Message, Request, encode, sign};
 pub use response::Response;
 #[cfg(unix)]
 pub use rustix::process::Signal;
-pub use server::{PATIENCE, Server, WITH_BLOB, actor, binary, command, wait_until};
+pub use server::{PATIENCE, Server, WITH_BLOB, WITH_TABLE, actor, binary, command, wait_until};

@@ -70,7 +70,9 @@ impl Response {
 
     /// Azure's error code.
     pub fn error_code(&self) -> Option<&str> {
-        self.header("x-ms-error-code")
+        // Table has it only in the body.
+        let in_body = || self.body.strip_prefix(r#"{"odata.error":{"code":""#)?.split('"').next();
+        self.header("x-ms-error-code").or_else(in_body)
     }
 
     /// The unescaped text of the first XML element of this name.

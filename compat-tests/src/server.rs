@@ -15,6 +15,8 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 
 /// The flags that serve Blob on a free port, and keep Table's endpoint off its usual one.
 pub const WITH_BLOB: [&str; 5] = ["--blob", "--blobPort", "0", "--tablePort", "0"];
+/// The same for Table.
+pub const WITH_TABLE: [&str; 5] = ["--table", "--blobPort", "0", "--tablePort", "0"];
 
 fn built(name: &str) -> PathBuf {
     let mut folder = env::current_exe().expect("the path of this executable");
@@ -153,6 +155,14 @@ impl Server {
     pub fn blob_client(&self) -> Client {
         let url = self.announced("Blob: ");
         Client::new(url.rsplit(':').next().and_then(|port| port.parse().ok()).expect("a port"))
+    }
+
+    /// The same on the Table port, of a server that was started with [`WITH_TABLE`].
+    pub fn table_client(&self) -> Client {
+        let url = self.announced("Table: ");
+        Client::for_tables(
+            url.rsplit(':').next().and_then(|port| port.parse().ok()).expect("a port"),
+        )
     }
 
     /// The standard output so far.

@@ -97,7 +97,6 @@ fn azurite_prints_the_lines_of_three_services_by_link_or_first_argument() {
             .map(|service| format!("http://127.0.0.1:{}", ready_port(&server, service)));
         assert_eq!(queue, server.url());
         stop(&mut server);
-        let caveat = "(not emulated: Linarite answers 501 here)";
         assert_eq!(
             azurite_lines(&server).join("\n"),
             format!(
@@ -106,7 +105,7 @@ fn azurite_prints_the_lines_of_three_services_by_link_or_first_argument() {
                  Azurite Queue service is starting at {queue}\n\
                  Azurite Queue service is successfully listening at {queue}\n\
                  Azurite Table service is starting at {table}\n\
-                 Azurite Table service is successfully listening at {table} {caveat}\n\
+                 Azurite Table service is successfully listening at {table}\n\
                  Azurite Blob service is closing...\n\
                  Azurite Queue service is closing...\n\
                  Azurite Table service is closing...\n\
@@ -146,10 +145,12 @@ fn linarite_does_not_pose_as_azurite() {
 }
 
 #[test]
-fn the_table_port_refuses_everything_with_the_reason() {
+fn a_port_that_is_opened_but_not_served_refuses_everything_with_the_reason() {
     let folder = Folder::new();
-    let server = folder.start(&format!("azurite {FREE_PORTS}"));
-    let client = Client::new(ready_port(&server, "Table"));
+    let server = folder.start("linarite --in-memory --port 0 --tablePort 0");
+    let text = server.connection_string();
+    let port = text.rsplit(':').next().unwrap().split('/').next().unwrap();
+    let client = Client::new(port.parse().unwrap());
     for request in [
         client.request("GET", "/Tables"),
         client.request("PUT", "/photos"),
@@ -157,9 +158,7 @@ fn the_table_port_refuses_everything_with_the_reason() {
         client.raw("GET", "/_linarite/health"),
     ] {
         let response = request.send().expect_error(501, "NotImplemented");
-        assert!(
-            response.element("Message").starts_with("Linarite does not emulate Table storage.")
-        );
+        assert!(response.element("Message").starts_with("This Linarite serves no tables."));
     }
     server.client().request("GET", "/photos?comp=metadata").send().expect(404);
 }

@@ -9,8 +9,7 @@ const { controls } = require("./controls.js");
 const { adopt } = require("./identity.js");
 const { Verdict } = require("./verdict.js");
 
-const FLAGS = ["--in-memory", "--blob", "--silent", "--stop-on-eof", "--ready-json"];
-// Table too, or the connection string would name a port that another program may hold.
+const FLAGS = ["--in-memory", "--blob", "--table", "--silent", "--stop-on-eof", "--ready-json"];
 const FREE_PORTS = ["--port=0", "--blobPort=0", "--tablePort=0", "--identity-port=0"];
 
 /** @param {import("./types.js").Options} options */
@@ -79,6 +78,7 @@ async function start(options = {}) {
   return {
     url,
     blobUrl: new URL(endpoints.blob).origin,
+    tableUrl: new URL(endpoints.table).origin,
     connectionString,
     ...steering,
     async reset() {
@@ -95,7 +95,7 @@ async function start(options = {}) {
  * @returns {Promise<{
  *   url: string,
  *   connectionString: string,
- *   endpoints: {blob: string},
+ *   endpoints: {blob: string, table: string},
  *   certificate: string | null,
  *   environment: Record<string, string | null>,
  * }>}

@@ -8,11 +8,11 @@ export interface Options {
   queues?: readonly string[];
   /** Empty containers to start with, and to reset to. */
   containers?: readonly string[];
-  /** A JSON file of queues, containers and what they hold, to start with, and to reset to. */
+  /** A JSON file of queues, containers, tables and what they hold, to start with and reset to. */
   seedFile?: string;
   /** Refuse requests dated 15 minutes off, and keep a deleted queue's name for 40 seconds. */
   strict?: boolean;
-  /** Duplicate and reorder messages, answer 503 and lose replies, as this seed decides. */
+  /** Duplicate, reorder, answer 503, lose replies and shorten pages, as this seed decides. */
   chaos?: number;
   /**
    * Serve HTTPS and a managed identity. Until `stop()`, this process trusts the emulator and has
@@ -29,6 +29,8 @@ export interface Emulator extends Controls, AsyncDisposable {
   readonly url: string;
   /** The address of the Blob service, which has a port of its own. */
   readonly blobUrl: string;
+  /** The address of the Table service, which has a port of its own. */
+  readonly tableUrl: string;
   /** The connection string to hand to an SDK. */
   readonly connectionString: string;
   /** Stops the server, which forgets everything. Under `exec --check`, findings make it reject. */
@@ -118,13 +120,17 @@ export interface Event {
   leaseSeconds?: number;
 }
 
-/** A request to Queue or Blob, and how it was answered. */
+/** A request to Queue, Blob or Table, and how it was answered. */
 export interface Request {
   time: string;
   operation: NonNullable<Fault["operation"]> | null;
   queue: string | null;
   container?: string | null;
   blob?: string | null;
+  /** In lower case. */
+  table?: string | null;
+  /** Its PartitionKey and RowKey, with a slash between them. */
+  entity?: string | null;
   /** Null if a fault closed the connection. */
   status: number | null;
   errorCode: string | null;
@@ -151,7 +157,7 @@ export interface Finding {
 }
 
 export interface Fault {
-  effect: "error" | "delay" | "disconnect" | "drop-reply" | "throttle" | "duplicate" | "reorder";
+  effect: "error" | "delay" | "disconnect" | "drop-reply" | "throttle" | "duplicate" | "reorder" | "short-page";
   operation?:
     | "ListQueues"
     | "GetServiceProperties"
@@ -196,18 +202,20 @@ export interface Fault {
     | "AbortCopyBlob"
     | "PutBlock"
     | "PutBlockList"
-    | "GetBlockList";
+    | "GetBlockList" | "QueryTables" | "CreateTable" | "DeleteTable" | "GetTableAcl" | "SetTableAcl" | "QueryEntities" | "GetEntity" | "InsertEntity" | "UpdateEntity" | "MergeEntity" | "InsertOrReplaceEntity" | "InsertOrMergeEntity" | "DeleteEntity" | "EntityGroupTransaction";
   /** A queue name; `*` and `?` are wildcards. */
   queue?: string;
   /** A container name; `*` and `?` are wildcards. */
   container?: string;
-  /** "queue" by default, or "blob" if `container` or `operation` says so. */
-  service?: "queue" | "blob";
+  /** A table name, in any case; `*` and `?` are wildcards. */
+  table?: string;
+  /** "queue" by default, unless the other fields imply another. */
+  service?: "queue" | "blob" | "table";
   /** For "error"; "ServerBusy" by default. */
   code?: "ServerBusy" | "OperationTimedOut" | "InternalError";
   /** For "delay": a duration such as "500ms". */
   delay?: string;
-  /** For "throttle": requests a second for each queue or container. */
+  /** For "throttle": requests a second for each queue, container or table. */
   rate?: number;
   /** Fire at most this often. */
   times?: number;

@@ -143,6 +143,8 @@ def check_launchers(image: Image) -> None:
     with image.serving(blob_only):
         assert listening() == ["Blob"]
         put_and_get(connection_string())
+    with image.serving(["azurite-table", "--tableHost", "0.0.0.0"]):
+        assert listening() == ["Table"]
 
 
 def check_https(image: Image) -> None:

@@ -1,5 +1,5 @@
-//! An Azure Queue Storage emulator, with the Blob storage that queue apps need, that a test can
-//! start, steer and throw away.
+//! An Azure Queue Storage emulator, with the Blob and Table storage that queue apps need, that a
+//! test can start, steer and throw away.
 //!
 //! ```
 //! use std::time::Duration;
@@ -45,6 +45,7 @@ mod gateway;
 mod queues;
 mod server;
 mod service;
+mod tables;
 mod text;
 #[cfg(feature = "cli")]
 mod trigger;

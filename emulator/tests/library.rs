@@ -40,7 +40,11 @@ fn it_starts_empty_on_a_free_loopback_port() -> Result<(), Error> {
          TableEndpoint=http://127.0.0.1:"
     );
     let table = text.strip_prefix(&start).and_then(|rest| rest.strip_suffix("/devstoreaccount1;"));
-    Client::new(table.expect(&text).parse().unwrap()).request("GET", "/Tables").send().expect(501);
+    assert_eq!(emulator.table_url(), format!("http://127.0.0.1:{}", table.expect(&text)));
+    Client::for_tables(table.unwrap().parse().unwrap())
+        .request("GET", "/Tables")
+        .send()
+        .expect(200);
     assert_eq!(format!("{emulator:?}"), format!("Emulator {{ url: {url:?}, .. }}"));
     let listing = Client::new(port(&emulator)).request("GET", "?comp=list").send();
     assert!(listing.body.contains("<Queues />"), "{listing:?}");
@@ -265,4 +269,20 @@ fn an_identity_has_variables_that_lead_to_its_tokens_and_trust() {
     assert_eq!(Emulator::start().unwrap().environment().count(), 0);
     let error = Emulator::builder().role("Owner").start().unwrap_err();
     assert!(error.to_string().contains("not a data role"));
+}
+
+#[test]
+fn tables_are_seeded_shortened_logged_and_reset() -> Result<(), Error> {
+    let emulator = Emulator::builder().table("Jobs").start()?;
+    let client =
+        Client::for_tables(emulator.table_url().rsplit(':').next().unwrap().parse().unwrap());
+    client.request("PUT", "/jobs(PartitionKey='a',RowKey='b')").body("{}").send().expect(204);
+    emulator.add_fault(Fault::short_page().table("JOB?").times(1))?;
+    let count = || client.request("GET", "/jobs").send().json()["value"].as_array().unwrap().len();
+    assert_eq!([count(), count()], [0, 1]);
+    let first = emulator.requests().remove(0);
+    assert_eq!((first.table.as_deref(), first.blob), (Some("jobs"), None));
+    emulator.reset()?;
+    assert_eq!(count(), 0);
+    Ok(())
 }

@@ -17,7 +17,7 @@ const ROWS: &[&[&str]] = &[
     &["server", "trigger"],
     &["gateway", "control", "client"],
     &["engine"],
-    &["queues", "blobs"],
+    &["queues", "blobs", "tables"],
     &["service"],
     &["accounts"],
     &["auth", "disk"],
@@ -31,7 +31,7 @@ const OPEN_TO_CLIENTS: &[&str] =
     &["client", "trigger", "azure", "text", "world", "auth", "queues::model", "queues::signing"];
 /// These get time, randomness and files from the `World` that they are given.
 const STATE_ROOMS: &[&str] =
-    &["gateway", "engine", "queues", "blobs", "service", "accounts", "disk"];
+    &["gateway", "engine", "queues", "blobs", "tables", "service", "accounts", "disk"];
 const THE_REAL_WORLD: &[&str] = &[
     "std::fs::",
     "std::time::SystemTime",

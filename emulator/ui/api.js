@@ -1,7 +1,7 @@
 // Calls the control API, and names the shapes of its answers.
 
 /** @typedef {{name: string, connectionString: string, configured: boolean}} Account */
-/** @typedef {"queue" | "blob"} Service */
+/** @typedef {"queue" | "blob" | "table"} Service */
 /** @typedef {"ready" | "delayed" | "leased"} State */
 /** @typedef {{services: Service[], certificate: string | null}} Server */
 /**
@@ -67,7 +67,8 @@
  * @property {string} [operation]
  * @property {string} [queue]
  * @property {string} [container]
- * @property {Service} [service] Always there for Blob.
+ * @property {string} [table]
+ * @property {Service} [service] Always there for Blob and Table.
  * @property {string} [code]
  * @property {string} [delay]
  * @property {number} [rate]
@@ -85,6 +86,8 @@
  * @property {string | null} queue
  * @property {string | null} [container]
  * @property {string | null} [blob]
+ * @property {string | null} [table]
+ * @property {string | null} [entity] Its two keys, with a slash between them.
  * @property {string} [requestLine] Verb and path, if they name no operation.
  * @property {number | null} status Null if a fault closed the connection.
  * @property {number} durationMicros

@@ -20,7 +20,7 @@ export function compact(value) {
  * @param {string} noun
  */
 export function plural(value, noun) {
-  return `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+  return `${count(value)} ${value === 1 ? noun : `${noun.replace(/ty$/, "tie")}s`}`;
 }
 
 /**

@@ -9,17 +9,19 @@ import { STATES } from "./api.js";
  * @property {string} view One of `VIEWS`.
  * @property {string} queue
  * @property {string} container
+ * @property {string} table
  * @property {string} show Narrows a list to one kind, such as `leased` or `failures`.
- * @property {string} search For blobs, how their names start.
+ * @property {string} search For blobs, how their names start, and for entities a filter.
  * @property {string} sort A column, behind a minus if the largest come first.
- * @property {string} page For messages its number, and for blobs its first name.
- * @property {string} open The message, blob or request whose details are shown.
+ * @property {string} page For messages its number, and else its first name or keys.
+ * @property {string} open The message, blob, entity or request whose details are shown.
  */
 
 export const VIEWS = /** @type {const} */ ([
   "queues",
   "findings",
   "blobs",
+  "tables",
   "requests",
   "controls",
   "connect",
@@ -46,6 +48,7 @@ export function parseRoute(hash) {
     view,
     queue: view === "queues" ? name : "",
     container: view === "blobs" ? name : "",
+    table: view === "tables" ? name : "",
     show: filters.includes(show) ? show : "",
     search,
     sort,
@@ -57,9 +60,18 @@ export function parseRoute(hash) {
 
 /** @param {Partial<Route>} route */
 export function spellRoute(route) {
-  const { account, queue, container, view = container ? "blobs" : "queues" } = route;
-  const path = [account, view, queue, container].filter(Boolean).join("/");
+  const { account, queue, container, table } = route;
+  const view = route.view ?? (container ? "blobs" : table ? "tables" : "queues");
+  const path = [account, view, queue, container, table].filter(Boolean).join("/");
   const options = new URLSearchParams();
   for (const name of OPTIONS) if (route[name]) options.set(name, route[name]);
   return options.size ? `#/${path}?${options}` : `#/${path}`;
+}
+
+/**
+ * The queue, container or table that is shown, if one is.
+ * @param {Route} route
+ */
+export function subjectOf({ queue, container, table }) {
+  return queue || container || table;
 }

@@ -20,6 +20,7 @@ const SAS_LAYOUTS = {
     "sp st se resource si sip spr sv",
     `${DELEGATED} skdutid sduoid sip spr sv`,
   ],
+  table: ["sp st se resource si sv spk srk epk erk", "sp st se resource si sip spr sv spk srk epk erk"],
   blob: [
     "sp st se resource si sv",
     `sp st se resource si sv ${OVERRIDES}`,
@@ -43,8 +44,12 @@ function sasLabels(lines, service) {
   return layouts.map((layout) => layout.split(" ")).find(({ length }) => length === lines.length);
 }
 
-/** @param {string[]} lines */
-function sharedKeyLabels(lines) {
+/**
+ * @param {string[]} lines
+ * @param {Service} service
+ */
+function sharedKeyLabels(lines, service) {
+  if (service === "table") return `Verb ${LITE_HEADERS} Resource`.split(" ").slice(-lines.length);
   const isLite = /^(x-ms-|\/)/.test(lines[4] ?? "") && !/^(x-ms-|\/)/.test(lines[3] ?? "");
   const fixed = ["Verb", ...(isLite ? LITE_HEADERS : HEADERS).split(" ")];
   const resource = lines.findIndex((line, index) => index >= fixed.length && line.startsWith("/"));
@@ -63,6 +68,6 @@ export function explainRefusal(reason, service) {
   const sharedKey = reason.match(SHARED_KEY);
   const [, summary = reason, signed] = sharedKey ?? reason.match(SAS) ?? [];
   const lines = signed?.split("\n") ?? [];
-  const labels = sharedKey ? sharedKeyLabels(lines) : sasLabels(lines, service);
+  const labels = sharedKey ? sharedKeyLabels(lines, service) : sasLabels(lines, service);
   return { summary, lines: lines.map((text, index) => ({ label: labels?.[index] ?? "", text })) };
 }

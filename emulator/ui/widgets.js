@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { explainDuration } from "./duration.js";
 import { capitalised, compact, count, duration, moment } from "./format.js";
 import { icon } from "./icons.js";
-import { here, replace, route } from "./store.js";
+import { directory, here, replace, route } from "./store.js";
 
 /** @import { Child, Props } from "./dom.js" */
 /** @import { IconName } from "./icons.js" */
@@ -118,6 +118,38 @@ export function pageLinks(links) {
     h("a.button.small", { href, role: !href && "link", "aria-disabled": !href }, label),
   );
   return Object.values(links).some(Boolean) && h("nav.actions", { "aria-label": "Pages" }, all);
+}
+
+/**
+ * For each page that was reached by Next, the page before it.
+ * @type {Map<string, string>}
+ */
+const previousPages = new Map();
+
+/**
+ * The links of a listing that leads only forwards.
+ * @param {string | null | undefined} from Where its next page starts.
+ */
+export function forwardLinks(from) {
+  const next = from ? here({ page: from, open: "" }) : undefined;
+  const present = here({ open: "" });
+  if (next) previousPages.set(next, present);
+  return pageLinks({
+    First: route.page ? here({ page: "", open: "" }) : undefined,
+    Previous: previousPages.get(present),
+    Next: next,
+  });
+}
+
+/** @param {"blob" | "table"} service */
+export function servingNotice(service) {
+  const text = [
+    h("strong", `${capitalised(service)} is not served.`),
+    " Applications can reach these only if the server starts with ",
+    h("code", `--${service}`),
+    ".",
+  ];
+  return !directory.last?.server.services.includes(service) && notice("warning", "alert", text);
 }
 
 /** @param {Record<string, string>} pairs */

@@ -62,7 +62,8 @@ test("the connection string names three ports of this server", async (t) => {
   const table = new URL(endpoint(emulator, "Table"));
   assert.equal(table.hostname, "127.0.0.1");
   assert.notEqual(table.port, "10002");
-  assert.equal((await fetch(`${table}?sig=x`)).status, 501);
+  assert.equal(table.origin, emulator.tableUrl);
+  assert.equal((await fetch(`${table}/Tables?sig=x`)).status, 403);
   await emulator.stop();
   for (const url of [emulator.blobUrl, table]) assert.ok(!(await listens(url)));
 });

@@ -24,5 +24,6 @@ message.poison?.reason satisfies string | undefined;
 await emulator.advance(31);
 // @ts-expect-error: there is no such effect.
 await emulator.addFault({ effect: "explode" });
-// @ts-expect-error: Table is not emulated.
-await emulator.addFault({ effect: "error", service: "table" });
+await emulator.addFault({ effect: "short-page", service: "table", table: "jobs*" });
+// @ts-expect-error: Files is not emulated.
+await emulator.addFault({ effect: "error", service: "file" });

@@ -9,7 +9,7 @@ use crate::support::Managed;
 
 const MISMATCH: &str = "AuthorizationPermissionMismatch";
 /// Each role, and the letter that stands for it below.
-const ROLES: [(char, &str); 9] = [
+const ROLES: [(char, &str); 11] = [
     ('s', "Storage Queue Data Message Sender"),
     ('p', "Storage Queue Data Message Processor"),
     ('r', "Storage Queue Data Reader"),
@@ -19,6 +19,8 @@ const ROLES: [(char, &str); 9] = [
     ('C', "Storage Blob Data Contributor"),
     ('O', "Storage Blob Data Owner"),
     ('D', "Storage Blob Delegator"),
+    ('t', "Storage Table Data Reader"),
+    ('T', "Storage Table Data Contributor"),
 ];
 
 /// The roles that allow it, the operation, and a request for it. What it names does not exist.
@@ -71,6 +73,26 @@ const BLOB_CALLS: &str = "\
     CO PutBlock PUT /here/a?comp=block&blockid=YQ==
     CO PutBlockList PUT /here/a?comp=blocklist
     RCO GetBlockList GET /here/a?comp=blocklist";
+const TABLE_CALLS: &str = "\
+    tT QueryTables GET /Tables
+    - GetServiceProperties GET ?restype=service&comp=properties
+    - SetServiceProperties PUT ?restype=service&comp=properties
+    - GetServiceStats GET ?restype=service&comp=stats
+    T CreateTable POST /Tables
+    T DeleteTable DELETE /Tables('HERE')
+    - GetTableAcl GET /here?comp=acl
+    - SetTableAcl PUT /here?comp=acl
+    tT QueryEntities GET /here()
+    tT GetEntity GET /here(PartitionKey='a',RowKey='b')
+    T InsertEntity POST /here
+    T UpdateEntity PUT /here(PartitionKey='a',RowKey='b')
+    T MergeEntity PATCH /here(PartitionKey='a',RowKey='b')
+    T InsertOrReplaceEntity PUT /here(PartitionKey='a',RowKey='b')
+    T InsertOrMergeEntity PATCH /here(PartitionKey='a',RowKey='b')
+    T DeleteEntity DELETE /here(PartitionKey='a',RowKey='b')
+    T EntityGroupTransaction POST /$batch";
+const TRANSACTION: &str = "--a\nContent-Type: multipart/mixed; boundary=b\n\n\
+    --b\nContent-Type: application/http\n\nPUT /here(PartitionKey='a',RowKey='b') HTTP/1.1\n\n{}\n--b--\n--a--";
 
 struct Call {
     allowed: &'static str,
@@ -89,8 +111,11 @@ fn source(managed: &Managed, path: &str) -> String {
 
 fn calls(managed: &Managed) -> Vec<Call> {
     let (token, mut calls) = (managed.token(), Vec::new());
-    let services =
-        [(managed.emulator.guest(), QUEUE_CALLS), (managed.blob_owner().unsigned(), BLOB_CALLS)];
+    let services = [
+        (managed.emulator.guest(), QUEUE_CALLS),
+        (managed.blob_owner().unsigned(), BLOB_CALLS),
+        (managed.table_guest(), TABLE_CALLS),
+    ];
     for (client, table) in services {
         for line in table.lines() {
             let [allowed, operation, verb, path] = line.split_whitespace().collect::<Vec<_>>()[..]
@@ -102,9 +127,15 @@ fn calls(managed: &Managed) -> Vec<Call> {
                 "PutBlob" => request.header("x-ms-blob-type", "BlockBlob"),
                 "CopyBlob" => request.header("x-ms-copy-source", &source(managed, "/here/b")),
                 "AbortCopyBlob" => request.header("x-ms-copy-action", "abort"),
+                "CreateTable" => request.json(&json!({"TableName": "Here"})),
+                "UpdateEntity" | "MergeEntity" => request.header("If-Match", "*"),
+                "EntityGroupTransaction" => {
+                    request.header("Content-Type", "multipart/mixed; boundary=a").body(TRANSACTION)
+                }
                 _ => request,
             };
-            calls.push(Call { allowed, operation, is_on_account: path.starts_with('?'), request });
+            let is_on_account = path.starts_with('?') || operation == "QueryTables";
+            calls.push(Call { allowed, operation, is_on_account, request });
         }
     }
     calls
@@ -112,14 +143,18 @@ fn calls(managed: &Managed) -> Vec<Call> {
 
 #[test]
 fn each_role_allows_its_operations_within_its_scope() {
-    let managed = Managed::start(&["--in-memory"]);
+    let managed = Managed::start(&["--in-memory", "--table"]);
     let (emulator, calls) = (&managed.emulator, calls(&managed));
     for (letter, role) in ROLES {
         for scope in ["", ":here", ":elsewhere"] {
             managed.assign(&[&format!("{role}{scope}")]).expect(200);
             for Call { allowed, operation, is_on_account, request } in &calls {
                 let is_in_scope = scope.is_empty() || scope == ":here" && !is_on_account;
-                let response = emulator.send(request);
+                let mut response = emulator.send(request);
+                if let Some(inner) = response.body.find("HTTP/1.1 403") {
+                    response.body.drain(..inner + response.body[inner..].find('{').unwrap());
+                    response.status = 403;
+                }
                 let refusal = Some((response.status, response.error_code()))
                     .filter(|(status, _)| [401, 403].contains(status));
                 let is_allowed = allowed.contains(letter) && is_in_scope;
@@ -132,7 +167,7 @@ fn each_role_allows_its_operations_within_its_scope() {
 
 #[test]
 fn with_no_role_all_is_allowed_and_the_table_holds_every_operation() {
-    let managed = Managed::start(&["--in-memory"]);
+    let managed = Managed::start(&["--in-memory", "--table"]);
     let (emulator, calls) = (&managed.emulator, calls(&managed));
     for Call { request, .. } in &calls {
         assert!(![401, 403].contains(&emulator.send(request).status), "{request:?}");

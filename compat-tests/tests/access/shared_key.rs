@@ -89,6 +89,8 @@ fn a_date_is_required_but_only_strict_mode_reads_it() {
     }
     let undated = lenient.owner().request("GET", PEEK).without("x-ms-date");
     lenient.judges(&undated, Err((FAILED, "date header not specified")));
+    let garbled = lenient.owner().request("GET", PEEK).header("x-ms-date", "été");
+    lenient.judges(&garbled, Err((FAILED, "date header not specified")));
     lenient.judges(&undated.header("Date", DATE), Ok(()));
 }
 

@@ -79,7 +79,10 @@ fn every_route_takes_and_gives_what_is_described() {
         }
         let target =
             path.replace("{account}", "shop").replace("{queue}", "orders").replace("{id}", id);
-        let target = format!("{}?{query}", target.replace("{container}", "files"));
+        let target = format!(
+            "{}?{query}",
+            target.replace("{container}", "files").replace("{table}", "jobs")
+        );
         let body = body.map(|body| body.to_string()).unwrap_or_default();
         let reply = rig.unsigned().raw(method, &target).body(body).send();
         let described = &operation["responses"][reply.status.to_string()];
@@ -103,6 +106,8 @@ fn every_route_takes_and_gives_what_is_described() {
     for path in "A/containers C/blobs C/blob?name=a A/trends?queues=orders v1/requests".split(' ') {
         visit("GET", path, "", None);
     }
+    visit("GET", "A/tables", "", None);
+    visit("GET", "A/tables/{table}/entities?limit=1", "", None);
     visit("DELETE", "C/blob?name=a", "", None);
     visit("DELETE", "C", "", None);
     visit("POST", "A/clock", "", Some(json!({"advance": "1s"})));

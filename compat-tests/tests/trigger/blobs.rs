@@ -287,7 +287,7 @@ fn faults_for_blob_are_added_and_listed() {
     let table = scene.run("fault list").exits(0).stdout;
     assert!(table.contains("ListBlobs  -      1      service=blob container=fi* code="), "{table}");
     assert!(table.contains("service=blob delay=1ms"), "{table}");
-    scene.run("fault add error --service table").exits(2).says("queue, blob");
+    scene.run("fault add error --service file").exits(2).says("queue, blob, table");
     scene.run("fault add error --service queue --container files").exits(1).says("for queues");
 }
 

@@ -42,7 +42,7 @@ class FaultHandle:
 
 @dataclass(frozen=True, kw_only=True)
 class Account:
-    """A storage account with queues, blobs, a clock and fault rules that no other test shares."""
+    """A storage account with queues, blobs, tables, a clock and faults for one test alone."""
 
     name: str
     connection_string: str
@@ -78,7 +78,15 @@ class Account:
     @property
     def blob_url(self) -> str:
         """The address of the Blob service, which has a port of its own."""
-        endpoint = self.connection_string.partition("BlobEndpoint=")[2]
+        return self._origin("BlobEndpoint=")
+
+    @property
+    def table_url(self) -> str:
+        """The address of the Table service, which has a port of its own."""
+        return self._origin("TableEndpoint=")
+
+    def _origin(self, setting: str) -> str:
+        endpoint = self.connection_string.partition(setting)[2]
         return urlsplit(endpoint)._replace(path="").geturl()
 
     def advance(self, by: timedelta | str) -> None:
@@ -92,7 +100,8 @@ class Account:
         operation: Operation | None = None,
         queue: str | None = None,
         container: str | None = None,
-        service: Literal["queue", "blob"] | None = None,
+        table: str | None = None,
+        service: Literal["queue", "blob", "table"] | None = None,
         code: Code | None = None,
         delay: timedelta | str | None = None,
         rate: int | None = None,
@@ -102,13 +111,14 @@ class Account:
     ) -> None:
         """Make requests misbehave: all to one service and for good, unless the arguments narrow it.
 
-        That service is Queue, unless `service`, `container` or `operation` says Blob.
+        That service is Queue, unless `service` names another, or the other arguments imply one.
         """
         self.inject(
             effect,
             operation=operation,
             queue=queue,
             container=container,
+            table=table,
             service=service,
             code=code,
             delay=delay,

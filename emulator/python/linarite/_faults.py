@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Literal, TypedDict
 
-Effect = Literal["error", "delay", "disconnect", "drop-reply", "throttle", "duplicate", "reorder"]
+Effect = Literal["error", "delay", "disconnect", "drop-reply", "throttle", "duplicate", "reorder", "short-page"]
 Code = Literal["ServerBusy", "OperationTimedOut", "InternalError"]
 Operation = Literal[
     "ListQueues",
@@ -50,6 +50,20 @@ Operation = Literal[
     "PutBlock",
     "PutBlockList",
     "GetBlockList",
+    "QueryTables",
+    "CreateTable",
+    "DeleteTable",
+    "GetTableAcl",
+    "SetTableAcl",
+    "QueryEntities",
+    "GetEntity",
+    "InsertEntity",
+    "UpdateEntity",
+    "MergeEntity",
+    "InsertOrReplaceEntity",
+    "InsertOrMergeEntity",
+    "DeleteEntity",
+    "EntityGroupTransaction",
 ]
 
 
@@ -57,7 +71,8 @@ class FaultOptions(TypedDict, total=False):
     operation: Operation | None
     queue: str | None
     container: str | None
-    service: Literal["queue", "blob"] | None
+    table: str | None
+    service: Literal["queue", "blob", "table"] | None
     code: Code | None
     delay: timedelta | str | None
     rate: int | None

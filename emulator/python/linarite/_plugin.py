@@ -70,7 +70,7 @@ def _linarite_first(request: pytest.FixtureRequest) -> None:
 
 @pytest.fixture
 def linarite(request: pytest.FixtureRequest) -> Iterator[Account]:
-    """An Azure Storage account for this test alone: queues, blobs, a clock and faults."""
+    """An Azure Storage account for this test alone: queues, blobs, tables, a clock and faults."""
     settings = settings_of(request.node)
     with ExitStack() as stack:
         url, certificate, variables = _server(request, stack, settings.access)

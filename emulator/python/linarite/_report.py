@@ -43,10 +43,11 @@ def _queues(control: Control) -> Iterator[str]:
 
 def _refusals(requests: Sequence[Request]) -> Iterator[str]:
     for request in requests:
-        subject = (request.operation or "A request", request.queue, request.container, request.blob)
+        place = (request.queue, request.container, request.blob, request.table)
+        subject = (request.operation or "A request", *place)
         if request.status is None:
             outcome = "a fault closed the connection"
-        elif request.status >= HTTPStatus.BAD_REQUEST:
+        elif request.error_code and request.status != HTTPStatus.NOT_MODIFIED:
             outcome = f"{request.status} {request.error_code}: {_clipped(request.reason or '')}"
         else:
             continue

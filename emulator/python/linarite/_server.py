@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from ._control import LinariteError
 
-FLAGS = ("--in-memory", "--blob", "--silent", "--stop-on-eof", "--ready-json")
-# Table too, or the connection string would name a port that another program may hold.
+FLAGS = ("--in-memory", "--blob", "--table", "--silent", "--stop-on-eof", "--ready-json")
 FREE_PORTS = ("--port=0", "--blobPort=0", "--tablePort=0", "--identity-port=0")
 
 

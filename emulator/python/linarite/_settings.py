@@ -41,7 +41,7 @@ def add_options(parser: pytest.Parser) -> None:
         type=seed,
         default=os.environ.get("LINARITE_CHAOS") or None,
         metavar="SEED",
-        help="duplicate and reorder messages, answer 503 and lose replies; a number, or random",
+        help="duplicate, reorder, answer 503, lose replies and shorten pages; a number, or random",
     )
 
 

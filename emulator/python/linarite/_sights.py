@@ -67,13 +67,15 @@ class Event:
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """A request to Queue or Blob, and how it was answered."""
+    """A request to Queue, Blob or Table, and how it was answered."""
 
     time: datetime
     operation: str | None
     queue: str | None
     container: str | None
     blob: str | None
+    table: str | None
+    """In lower case."""
     status: int | None
     """None if a fault closed the connection."""
     error_code: str | None
@@ -132,6 +134,7 @@ def read_request(given: dict[str, Any]) -> Request:
         queue=given["queue"],
         container=given.get("container"),
         blob=given.get("blob"),
+        table=given.get("table"),
         status=given["status"],
         error_code=given["errorCode"],
         reason=given["reason"],

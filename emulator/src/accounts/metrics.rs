@@ -79,7 +79,7 @@ impl Metrics {
 
     pub(crate) fn render(&self, levels: impl IntoIterator<Item = Level>) -> String {
         let mut registry = Registry::with_prefix("linarite");
-        for (service, prefix) in [(ServiceKind::Queue, ""), (ServiceKind::Blob, "blob_")] {
+        for (service, prefix) in ServiceKind::ALL.into_iter().zip(["", "blob_", "table_"]) {
             let (requests, mut latencies) = (Family::<Labels, Counter>::default(), Vec::new());
             for series in self.0.lock().iter().filter(|series| series.service == service) {
                 let operation = label(series.operation);

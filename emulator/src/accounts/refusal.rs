@@ -21,7 +21,7 @@ pub(crate) enum Refusal {
     TooManyAccounts,
     #[error("a clock can be at most 100 years ahead")]
     ClockTooFar,
-    #[error("stored data has reached the limit of {} MiB; delete messages or blobs, or raise --memory-limit", .0 >> 20)]
+    #[error("stored data has reached the limit of {} MiB; delete messages, blobs or entities, or raise --memory-limit", .0 >> 20)]
     MemoryFull(usize),
     #[error("cannot write to the data folder: {0}")]
     Disk(#[from] io::Error),

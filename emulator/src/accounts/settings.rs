@@ -20,6 +20,7 @@ impl From<&Settings> for StoredSettings {
             let service = match service {
                 ServiceKind::Queue => StoredService::Queue,
                 ServiceKind::Blob => StoredService::Blob,
+                ServiceKind::Table => StoredService::Table,
             };
             let of_logs = Some(set.logging.version).filter(|version| !version.is_usual());
             let versions = [
@@ -39,6 +40,7 @@ impl From<StoredSettings> for Settings {
             let service = match service {
                 StoredService::Queue => ServiceKind::Queue,
                 StoredService::Blob => ServiceKind::Blob,
+                StoredService::Table => ServiceKind::Table,
             };
             let mut set = ServiceProperties::from(set);
             set.default_service_version = versions.iter().find_map(Version::parse);

@@ -1,6 +1,6 @@
 //! How much of the disk live data needs.
 
-use std::iter::Sum;
+use std::{iter::Sum, ops::Add};
 
 /// Upper estimates.
 #[derive(Clone, Copy, Default)]
@@ -11,11 +11,19 @@ pub(crate) struct StoredSize {
     pub(crate) bytes_to_drain: u64,
 }
 
+impl Add for StoredSize {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            bytes: self.bytes + other.bytes,
+            bytes_to_drain: self.bytes_to_drain + other.bytes_to_drain,
+        }
+    }
+}
+
 impl Sum for StoredSize {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |sum, part| Self {
-            bytes: sum.bytes + part.bytes,
-            bytes_to_drain: sum.bytes_to_drain + part.bytes_to_drain,
-        })
+        parts.fold(Self::default(), Add::add)
     }
 }

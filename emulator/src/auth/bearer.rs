@@ -92,9 +92,7 @@ fn check_origin(
 pub(crate) fn is_for_storage(audience: &str) -> bool {
     let host = audience.strip_prefix("https://").unwrap_or("");
     let account = host.split('.').next().unwrap_or("");
-    [ServiceKind::Queue, ServiceKind::Blob]
-        .into_iter()
-        .any(|service| fits(audience, account, service))
+    ServiceKind::ALL.into_iter().any(|service| fits(audience, account, service))
 }
 
 fn fits(audience: &str, account: &str, service: ServiceKind) -> bool {

@@ -35,10 +35,11 @@ pub(crate) struct ConnectionString {
 
 impl ConnectionString {
     pub(crate) fn endpoint(&self, service: ServiceKind) -> Option<&str> {
-        let [blob, queue, _table] = &self.endpoints;
+        let [blob, queue, table] = &self.endpoints;
         match service {
             ServiceKind::Blob => blob.as_deref(),
             ServiceKind::Queue => queue.as_deref(),
+            ServiceKind::Table => table.as_deref(),
         }
     }
 

@@ -24,7 +24,7 @@ pub(crate) use self::{
     key::{Credentials, DEVELOPMENT_ACCOUNT, Key, Origins},
     managed::{AccountRoles, CLIENT_ID, ManagedIdentity, SIGN_IN_VARIABLES},
     options::AuthOptions,
-    permissions::{Needs, authorize, check_roles, user},
+    permissions::{Needs, check_roles, permit, user},
     principal::{Principal, authenticate},
     request::Request,
     role_use::Need,

@@ -14,14 +14,20 @@ use crate::azure::{Code, Error, Operation, ServiceKind, Version};
 pub(crate) struct Needs {
     /// Whether a key of the account will do.
     pub(crate) owner: bool,
+    /// Whether the body says what the operation is on. The gateway then only authenticates, and the
+    /// service calls [`permit`].
+    pub(crate) is_in_body: bool,
     /// The `sp` letters, one of which a SAS for the resource must have; `None` if none can do it.
+    /// With a `+`, it needs one from each side.
     pub(crate) resource_sas: Option<&'static str>,
     /// The `srt` letter of an account SAS, and the `sp` letters of which one is enough.
     pub(crate) account_sas: Option<(&'static str, &'static str)>,
 }
 
 impl Needs {
-    pub(crate) const NO_SAS: Self = Self { owner: true, resource_sas: None, account_sas: None };
+    pub(crate) const NO_SAS: Self =
+        Self { owner: true, is_in_body: false, resource_sas: None, account_sas: None };
+    pub(crate) const IN_BODY: Self = Self { is_in_body: true, ..Self::NO_SAS };
     pub(crate) const USER: Self = Self { owner: false, ..Self::NO_SAS };
 
     /// An account SAS with this `srt` letter and one of these `sp` letters will do.
@@ -35,8 +41,24 @@ impl Needs {
     }
 }
 
+/// Checks the principal's own limits, and then its roles.
 #[inline]
-pub(crate) fn authorize(
+pub(crate) fn permit(
+    principal: &Principal,
+    roles: &Mutex<AccountRoles>,
+    request: &Request<'_>,
+    operation: Operation,
+    needs: &Needs,
+) -> Result<(), Error> {
+    if needs.is_in_body && !matches!(principal, Principal::Anonymous) {
+        return Ok(());
+    }
+    authorize(principal, request, operation, needs)?;
+    check_roles(principal, roles, request, operation)
+}
+
+#[inline]
+fn authorize(
     principal: &Principal,
     request: &Request<'_>,
     operation: Operation,
@@ -103,9 +125,19 @@ fn check_sas(
                 .map_err(|refusal| refusal.with_cause_as("ExtendedErrorDetail"))?;
             letters
         }
-        SasScope::Resource => needs.resource_sas.ok_or_else(|| closed(service.resource_noun()))?,
+        SasScope::Resource { named } => {
+            let (noun, asked) = (service.resource_noun(), request.resource.map_or("", |name| name));
+            let letters = needs.resource_sas.ok_or_else(|| closed(noun))?;
+            if let Some(named) = named.as_ref().filter(|&named| named != asked) {
+                let why = format!("The SAS is for the {noun} {named:.64}, not for {asked}.");
+                return Err(Error::denied(Code::AuthorizationFailure, why));
+            }
+            letters
+        }
     };
-    require(Code::AuthorizationPermissionMismatch, "sp", &grant.permissions, letters)
+    letters.split('+').try_for_each(|any_of| {
+        require(Code::AuthorizationPermissionMismatch, "sp", &grant.permissions, any_of)
+    })
 }
 
 fn anonymous(request: &Request<'_>) -> Error {

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::azure::{Code, Error, Policy, Timestamp};
 
-/// Who is calling. What they may do is for [`super::authorize`] to say.
+/// Who is calling. What they may do is for [`super::permit`] to say.
 pub(crate) enum Principal {
     Anonymous,
     /// Holds a key of the account.

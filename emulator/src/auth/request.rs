@@ -8,6 +8,7 @@ use super::SasScheme;
 use crate::azure::{CommonHeaders, Query, ResourceName, Version};
 
 /// A routed request, before its credentials are checked.
+#[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
     pub(crate) head: &'a Parts,
     pub(crate) common: &'a CommonHeaders<'a>,

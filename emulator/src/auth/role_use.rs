@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::roles::{Assignment, Role};
 use crate::azure::{Operation, ResourceName, ServiceKind};
 
-/// Beyond this many queues and containers, a new one counts as the whole account.
+/// Beyond this many queues, containers and tables, a new one counts as the whole account.
 const MAX_SCOPES: usize = 10_000;
 /// Nobody assigns a role to more than this one by one; their names are most likely made up.
 const MAX_SCOPES_OF_A_ROLE: usize = 10;

@@ -18,15 +18,17 @@ pub(crate) enum Role {
     BlobContributor,
     BlobOwner,
     BlobDelegator,
+    TableReader,
+    TableContributor,
 }
 
 use Role::{
     BlobContributor, BlobDelegator, BlobOwner, BlobReader, QueueContributor, QueueDelegator,
-    QueueProcessor, QueueReader, QueueSender,
+    QueueProcessor, QueueReader, QueueSender, TableContributor, TableReader,
 };
 
 impl Role {
-    pub(super) const ALL: [Self; 9] = [
+    pub(super) const ALL: [Self; 11] = [
         QueueSender,
         QueueReader,
         QueueProcessor,
@@ -36,11 +38,13 @@ impl Role {
         BlobContributor,
         BlobOwner,
         BlobDelegator,
+        TableReader,
+        TableContributor,
     ];
 
     /// Its name, its service, and its power: each has more than all the narrower ones together.
     fn row(self) -> (&'static str, ServiceKind, u8) {
-        use ServiceKind::{Blob, Queue};
+        use ServiceKind::{Blob, Queue, Table};
         match self {
             QueueSender => ("Storage Queue Data Message Sender", Queue, 1),
             QueueReader => ("Storage Queue Data Reader", Queue, 2),
@@ -51,6 +55,8 @@ impl Role {
             BlobContributor => ("Storage Blob Data Contributor", Blob, 8),
             BlobOwner => ("Storage Blob Data Owner", Blob, 16),
             BlobDelegator => ("Storage Blob Delegator", Blob, 1),
+            TableReader => ("Storage Table Data Reader", Table, 2),
+            TableContributor => ("Storage Table Data Contributor", Table, 8),
         }
     }
 
@@ -99,13 +105,26 @@ impl Role {
             Op::GetContainerAcl | Op::SetContainerAcl | Op::GetBlobTags | Op::SetBlobTags => {
                 &[BlobOwner]
             }
+            Op::QueryTables | Op::QueryEntities | Op::GetEntity => &[TableReader, TableContributor],
+            Op::CreateTable
+            | Op::DeleteTable
+            | Op::InsertEntity
+            | Op::UpdateEntity
+            | Op::MergeEntity
+            | Op::InsertOrReplaceEntity
+            | Op::InsertOrMergeEntity
+            | Op::DeleteEntity
+            | Op::EntityGroupTransaction => &[TableContributor],
             Op::GetUserDelegationKey => match service {
+                ServiceKind::Table => &[],
                 ServiceKind::Queue => &[QueueDelegator],
                 ServiceKind::Blob => &[BlobDelegator, BlobReader, BlobContributor, BlobOwner],
             },
             // A preflight request needs no credentials, and so never asks.
             Op::GetQueueAcl
             | Op::SetQueueAcl
+            | Op::GetTableAcl
+            | Op::SetTableAcl
             | Op::GetServiceProperties
             | Op::SetServiceProperties
             | Op::GetServiceStats
@@ -134,14 +153,14 @@ impl FromStr for Role {
         Self::ALL.into_iter().find(|role| gist(role.row().0) == gist(text)).ok_or_else(|| {
             let all = Self::ALL.iter().join(", ");
             format!(
-                "{:?} is not a data role of Queue or Blob; those are {all}",
+                "{:?} is not a data role of Queue, Blob or Table; those are {all}",
                 format!("{text:.80}")
             )
         })
     }
 }
 
-/// A role on one queue or container, or on the whole account. It is written `ROLE[:NAME]`.
+/// A role on one queue, container or table, or on the whole account. It is written `ROLE[:NAME]`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub(crate) struct Assignment {

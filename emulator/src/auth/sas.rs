@@ -25,7 +25,10 @@ const MAX_COVERED: usize = 64;
 /// How one service signs a SAS for one of its resources.
 pub(crate) struct SasScheme {
     pub(crate) service: ServiceKind,
+    /// The field that names the resource, if it is not taken from the URL.
+    pub(crate) resource_field: Option<&'static str>,
     pub(crate) with_account_key: Layouts,
+    /// Empty if none is emulated.
     pub(crate) with_delegation_key: Layouts,
 }
 
@@ -43,6 +46,8 @@ pub(crate) struct Sas<'a> {
     pub(super) kind: Kind,
     version: Version,
     layout: &'static str,
+    /// The resource that it names, in lower case.
+    pub(super) named: Option<String>,
 }
 
 pub(super) fn failed(why: impl Into<String>) -> Error {
@@ -65,9 +70,25 @@ impl<'a> Sas<'a> {
         };
         let version = query.get("sv").and_then(Version::parse);
         let layout = layouts.iter().rfind(|(since, _)| version >= Some(*since));
-        let too_old = || malformed(&format!("sv must be {} or later", layouts[0].0));
+        let (oldest, _) = layouts
+            .first()
+            .ok_or_else(|| Error::not_emulated("a user delegation SAS for this service"))?;
+        let too_old = || malformed(&format!("sv must be {oldest} or later"));
         let (version, (_, layout)) = version.zip(layout).ok_or_else(too_old)?;
-        let sas = Self { query, service: scheme.service, kind, version, layout };
+        let named = scheme.resource_field.filter(|_| kind != Kind::Account).map(|field| {
+            query
+                .get(field)
+                .map(str::to_lowercase)
+                .ok_or_else(|| malformed(&format!("there is no {field}")))
+        });
+        let sas = Self {
+            query,
+            service: scheme.service,
+            kind,
+            version,
+            layout,
+            named: named.transpose()?,
+        };
         match sas.repeated_field() {
             Some(name) => Err(malformed(&format!("{name} is given twice"))),
             None => Ok(sas),
@@ -111,7 +132,8 @@ impl<'a> Sas<'a> {
         headers: &HeaderMap,
     ) -> String {
         let item = item.filter(|_| self.is_for_item());
-        let path = [account].into_iter().chain(resource).chain(item).join("/");
+        let path =
+            [account].into_iter().chain(self.named.as_deref().or(resource)).chain(item).join("/");
         let resource = if self.version < Version::SAS_NAMES_SERVICE {
             format!("/{path}")
         } else {

@@ -31,7 +31,7 @@ impl SasGrant {
 
     /// Whether it is for one resource, and so signs the headers that it asks of an answer.
     pub(crate) fn is_for_resource(&self) -> bool {
-        matches!(self.scope, SasScope::Resource)
+        matches!(self.scope, SasScope::Resource { .. })
     }
 }
 
@@ -40,8 +40,10 @@ pub(super) enum SasScope {
         services: String,
         resource_types: String,
     },
-    /// The one that the request is for.
-    Resource,
+    /// The one that it names, or else the one that the request is for.
+    Resource {
+        named: Option<String>,
+    },
 }
 
 /// Checks all but what the SAS permits.
@@ -80,7 +82,7 @@ pub(super) fn verify(
         Kind::Account => {
             SasScope::Account { services: letters("ss"), resource_types: letters("srt") }
         }
-        Kind::Service | Kind::Delegation => SasScope::Resource,
+        Kind::Service | Kind::Delegation => SasScope::Resource { named: sas.named.clone() },
     };
     let is_delegated = |_: &&_| {
         sas.kind == Kind::Delegation
@@ -112,7 +114,7 @@ fn check_signature<'k>(
     }
     let hint = if signature.contains(' ') {
         "A + in sig must be sent as %2B. ".into()
-    } else if sas.kind != Kind::Account && request.resource.is_none() {
+    } else if sas.kind != Kind::Account && sas.named.is_none() && request.resource.is_none() {
         format!("This SAS is for one {}, and the URL names none. ", sas.service.resource_noun())
     } else if sas.is_for_item() && request.item.is_none() {
         "This SAS is for one blob (sr=b), and the URL names none. ".into()

@@ -2,11 +2,12 @@
 
 use std::{borrow::Cow, time::Duration};
 
+use hyper::header::HeaderValue;
 use itertools::Itertools;
 use percent_encoding::percent_decode_str;
 
 use super::{Credentials, Request};
-use crate::azure::{Code, CommonHeaders, Error, Query, Timestamp};
+use crate::azure::{Code, CommonHeaders, Error, Query, ServiceKind, Timestamp};
 
 /// Azure's limit on the age of a signed request.
 const MAX_SKEW: Duration = Duration::from_mins(15);
@@ -67,6 +68,7 @@ const MIN_RESPELLINGS: usize = 15;
 
 /// What a `SharedKey` signature covers.
 pub(crate) struct Signed<'a> {
+    pub(crate) service: ServiceKind,
     pub(crate) lite: bool,
     pub(crate) account: &'a str,
     pub(crate) method: &'a str,
@@ -83,9 +85,14 @@ impl Signed<'_> {
 
     fn spell(&self, quirks: Quirks) -> Vec<u8> {
         let mut text = Vec::with_capacity(512);
-        text.extend_from_slice(self.method.as_bytes());
-        text.push(b'\n');
-        self.spell_headers(&mut text, quirks);
+        let is_brief = self.service == ServiceKind::Table;
+        if is_brief {
+            self.spell_briefly(&mut text);
+        } else {
+            text.extend_from_slice(self.method.as_bytes());
+            text.push(b'\n');
+            self.spell_headers(&mut text, quirks);
+        }
         text.push(b'/');
         text.extend_from_slice(self.account.as_bytes());
         if quirks.has(Quirk::SecondaryStripped) {
@@ -94,12 +101,25 @@ impl Signed<'_> {
         } else {
             text.extend_from_slice(self.path.as_bytes());
         }
-        if !self.lite {
+        if !self.lite && !is_brief {
             self.spell_query(&mut text, quirks);
         } else if let Some(comp) = self.query.get("comp") {
             text.extend(format!("?comp={comp}").bytes());
         }
         text
+    }
+
+    /// Table signs no `x-ms-` header but the date, and its lite scheme nothing else.
+    fn spell_briefly(&self, text: &mut Vec<u8>) {
+        let [md5, content_type, date] =
+            [0, 1, 2].map(|after| self.headers.standard[CommonHeaders::MD5 + after]);
+        let [md5, content_type, date] = [md5, content_type, self.headers.ms_date.or(date)]
+            .map(|value| value.map_or(&b""[..], HeaderValue::as_bytes));
+        let lines = [self.method.as_bytes(), md5, content_type, date];
+        for line in if self.lite { &lines[3..] } else { &lines } {
+            text.extend_from_slice(line);
+            text.push(b'\n');
+        }
     }
 
     fn spell_headers(&self, text: &mut Vec<u8>, quirks: Quirks) {
@@ -193,7 +213,15 @@ pub(super) fn verify(
     };
     let (head, query) = (request.head, request.query);
     let (method, path, headers) = (head.method.as_str(), head.uri.path(), request.common);
-    let signed = Signed { lite, account: name, method, path, query, headers };
+    let signed = Signed {
+        service: request.scheme.service,
+        lite,
+        account: name,
+        method,
+        path,
+        query,
+        headers,
+    };
     let matches = |text: &[u8]| account.keys.iter().any(|key| key.signed(text, signature));
     let text = signed.spell(Quirks::default());
     if matches(&text) {

@@ -1,4 +1,4 @@
-//! The table of Azure's errors, and their one XML form.
+//! The table of Azure's errors, and the XML form that Queue and Blob give them.
 
 use std::{borrow::Cow, fmt::Display, net::IpAddr};
 
@@ -12,6 +12,8 @@ use super::{Timestamp, writer::Writer};
 const SEE_CHALLENGE: &str = "Server failed to authenticate the request. \
     Please refer to the information in the www-authenticate header.";
 
+/// The text of a code whose message is each error's own cause.
+const IN_WORDS: &str = "The request cannot be served.";
 const CONDITION_NOT_MET: &str =
     "The condition specified using HTTP conditional header(s) is not met.";
 const NO_BLOB_LEASE: &str = "There is currently no lease on the blob.";
@@ -39,13 +41,18 @@ macro_rules! codes {
 codes! {
     NotModified as ConditionNotMet = 304 CONDITION_NOT_MET;
     BlockListTooLong = 400 "The block list may not contain more than 50,000 blocks.";
+    CommandsInBatchActOnDifferentPartitions = 400 "All commands in a batch must operate on same entity group.";
     Crc64Mismatch = 400 "The CRC64 value specified in the request did not match with the CRC64 value calculated by the server.";
+    DuplicatePropertiesSpecified = 400 "A property is specified more than one time.";
     EmptyMetadataKey = 400 "The key for one of the metadata key-value pairs is empty.";
+    EntityTooLarge = 400 "The entity is larger than the maximum allowed size (1MB).";
     InvalidAuthenticationInfo = 400 "Authentication information is not given in the correct format. Check the value of Authorization header.";
     InvalidBlobOrBlock = 400 "The specified blob or block content is invalid.";
     InvalidBlockList = 400 "The specified block list is invalid.";
+    InvalidDuplicateRow = 400 "The batch request contains multiple changes with same row key. An entity can appear only once in a batch request.";
     InvalidHeaderValue = 400 "The value for one of the HTTP headers is not in the correct format.";
     InvalidInput = 400 "One of the request inputs is not valid.";
+    InvalidInputInWords as InvalidInput = 400 IN_WORDS;
     InvalidMd5 = 400 "The MD5 value specified in the request is invalid. MD5 value must be 128 bits and base64 encoded.";
     InvalidMetadata = 400 "The metadata specified is invalid. It has characters that are not permitted.";
     InvalidQueryParameterValue = 400 "Value for one of the query parameters specified in the request URI is invalid.";
@@ -64,7 +71,16 @@ codes! {
     NameLength as OutOfRangeInput = 400 "The specified resource name length is not within the permissible limits.";
     OutOfRangeInput = 400 "One of the request inputs is out of range.";
     OutOfRangeQueryParameterValue = 400 "One of the query parameters specified in the request URI is outside the permissible range.";
+    PropertiesNeedValue = 400 "The values are not specified for all properties in the entity.";
+    PropertyNameInvalid = 400 "The property name is invalid.";
+    PropertyNameTooLong = 400 "The property name exceeds the maximum allowed length (255).";
+    PropertyValueTooLarge = 400 "The property value exceeds the maximum allowed size (64KB). If the property value is a string, it is UTF-16 encoded and the maximum number of characters should be 32K or less.";
+    TooManyChanges as InvalidInput = 400 "The batch request operation exceeds the maximum 100 changes per change set.";
+    TooManyProperties = 400 "The entity contains more properties than allowed. Each entity can include up to 252 properties to store data. Each entity also has 3 system properties.";
     UnsatisfiableCondition = 400 "The request includes an unsatisfiable condition.";
+    XMethodIncorrectCount = 400 "More than one X-HTTP-Method is specified.";
+    XMethodIncorrectValue = 400 "The specified X-HTTP-Method is invalid.";
+    XMethodNotUsingPost = 400 "The request uses X-HTTP-Method with an HTTP verb other than POST.";
     InvalidToken as InvalidAuthenticationInfo = 401 SEE_CHALLENGE;
     NoAuthenticationInformation = 401 SEE_CHALLENGE;
     AuthenticationFailed = 403 "Server failed to authenticate the request. Make sure the value of Authorization header is formed correctly including the signature.";
@@ -84,18 +100,20 @@ codes! {
     MessageNotFound = 404 "The specified message does not exist.";
     QueueNotFound = 404 "The specified queue does not exist.";
     ResourceNotFound = 404 "The specified resource does not exist.";
+    TableNotFound = 404 "The table specified does not exist.";
     UnsupportedHttpVerb = 405 "The resource doesn't support specified Http Verb.";
     RequestTimeout = 408 "The request did not arrive in time.";
     BlobAlreadyExists = 409 "The specified blob already exists.";
     BlockCountExceedsLimit = 409 "The uncommitted block count cannot exceed the maximum limit of 100,000 blocks.";
     ContainerAlreadyExists = 409 "The specified container already exists.";
     ContainerBeingDeleted = 409 "The specified container is being deleted. Try operation later.";
+    EntityAlreadyExists = 409 "The specified entity already exists.";
     LeaseAlreadyPresent = 409 "There is already a lease present.";
     LeaseIsBreakingAndCannotBeAcquired = 409 "There is already a breaking lease present, and cannot be acquired.";
     LeaseIsBreakingAndCannotBeChanged = 409 "The lease ID matched, but the lease is currently in breaking state and cannot be changed.";
     LeaseIsBrokenAndCannotBeRenewed = 409 "The lease ID matched, but the lease has been broken explicitly and cannot be renewed.";
     // Not Azure's. A 409, as in Azurite, because SDKs would retry a 5xx for a minute.
-    MemoryLimitExceeded = 409 "The emulator's memory limit is reached. Delete messages or blobs, or raise --memory-limit.";
+    MemoryLimitExceeded = 409 "The emulator's memory limit is reached. Delete messages, blobs or entities, or raise --memory-limit.";
     NoBlobLease as LeaseNotPresentWithLeaseOperation = 409 NO_BLOB_LEASE;
     NoContainerLease as LeaseNotPresentWithLeaseOperation = 409 NO_CONTAINER_LEASE;
     NoPendingCopyOperation = 409 "There is currently no pending copy operation.";
@@ -103,6 +121,8 @@ codes! {
     NotContainersLease as LeaseIdMismatchWithLeaseOperation = 409 NOT_CONTAINERS_LEASE;
     QueueAlreadyExists = 409 "The specified queue already exists.";
     QueueBeingDeleted = 409 "The specified queue is being deleted.";
+    TableAlreadyExists = 409 "The table specified already exists.";
+    TableBeingDeleted = 409 "The specified table is being deleted. Try operation later.";
     MissingContentLengthHeader = 411 "Content-Length HTTP header is missing.";
     BlobLeaseIdMissing as LeaseIdMissing = 412 "There is currently a lease on the blob and no lease ID was specified in the request.";
     BlobLeaseLost as LeaseLost = 412 "A lease ID was specified, but the lease for the blob has expired.";
@@ -116,13 +136,17 @@ codes! {
     LeaseNotPresentWithContainerOperation = 412 NO_CONTAINER_LEASE;
     SourceConditionNotMet = 412 "The source condition specified using HTTP conditional header(s) is not met.";
     TargetConditionNotMet = 412 "The target condition specified using HTTP conditional header(s) is not met.";
+    UpdateConditionNotSatisfied = 412 "The update condition specified in the request was not satisfied.";
     RequestBodyTooLarge = 413 "The request body is too large and exceeds the maximum permissible limit.";
     UriTooLong as InvalidUri = 414 "The request URI is too long.";
+    AtomFormatNotSupported = 415 "Atom format is not supported.";
+    JsonFormatNotSupported = 415 "JSON format is not supported.";
     InvalidRange = 416 "The range specified is invalid for the current size of the resource.";
     HeadersTooLarge as InvalidInput = 431 "The request headers are too large.";
     InternalError = 500 "The server encountered an internal error. Please retry the request.";
     OperationTimedOut = 500 "The operation could not be completed within the permitted time.";
-    NotImplemented = 501 "Linarite does not emulate this.";
+    NotImplemented = 501 IN_WORDS;
+    NotInAzure as NotImplemented = 501 "The requested operation is not implemented on the specified resource.";
     ServerBusy = 503 "The server is currently unable to receive requests. Please retry your request.";
     Throttled as ServerBusy = 503 "Operations per second is over the account limit.";
 }
@@ -215,7 +239,7 @@ impl Error {
 
     /// The code's text. Azure ends it with a refused address, and clients learn theirs from that.
     pub(crate) fn message(&self) -> Cow<'static, str> {
-        if self.code == Code::NotImplemented {
+        if matches!(self.code, Code::NotImplemented | Code::InvalidInputInWords) {
             return self.why.clone();
         }
         let text = self.code.text();
@@ -223,6 +247,11 @@ impl Error {
             Some((_, address)) => format!("{} {address}.", text.trim_end_matches('.')).into(),
             None => text.into(),
         }
+    }
+
+    /// Whether the client is told the cause.
+    pub(crate) fn is_explained(&self) -> bool {
+        !self.details.is_empty()
     }
 
     pub(crate) fn render(&self, request_id: &str, now: Timestamp) -> Vec<u8> {

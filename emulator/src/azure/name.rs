@@ -1,4 +1,4 @@
-//! The rule that the names of queues and of containers share.
+//! The rules for the names of queues, containers and tables.
 
 use std::{
     mem,
@@ -23,6 +23,10 @@ pub(crate) enum BadName {
     Length(&'static str, String),
     #[error("the {0} name {1:?} may hold only a-z, 0-9 and single hyphens between them")]
     Characters(&'static str, String),
+    #[error(
+        "the table name {0:?} must be a letter and then letters and digits, and not \"tables\""
+    )]
+    OfTable(String),
 }
 
 impl ResourceName {
@@ -30,7 +34,22 @@ impl ResourceName {
     pub(crate) fn of(service: ServiceKind, name: &str) -> Result<Self, BadName> {
         match (service, name) {
             (ServiceKind::Blob, "$root" | "$web" | "$logs") => Ok(Self(name.into())),
+            (ServiceKind::Table, _) => Self::of_table(name),
             _ => Self::parse(service.resource_noun(), name),
+        }
+    }
+
+    /// In lower case, since Azure ignores a table's case in every use.
+    fn of_table(name: &str) -> Result<Self, BadName> {
+        let is_well_spelt = name.starts_with(|first: char| first.is_ascii_alphabetic())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            && !name.eq_ignore_ascii_case("tables");
+        if !LENGTHS.contains(&name.chars().count()) {
+            Err(BadName::Length("table", name.chars().take(80).collect()))
+        } else if is_well_spelt {
+            Ok(Self(name.to_ascii_lowercase().into()))
+        } else {
+            Err(BadName::OfTable(name.into()))
         }
     }
 
@@ -63,7 +82,7 @@ impl From<BadName> for Error {
     fn from(error: BadName) -> Self {
         let code = match error {
             BadName::Length(..) => Code::NameLength,
-            BadName::Characters(..) => Code::InvalidResourceName,
+            BadName::Characters(..) | BadName::OfTable(_) => Code::InvalidResourceName,
         };
         Self::new(code, error.to_string())
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ServiceKind;
 
-/// An operation of the Azure Queue or Blob REST API, under Azure's name for it.
+/// An operation of the Azure Queue, Blob or Table REST API, under Azure's name for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the names are Azure's")]
@@ -56,6 +56,20 @@ pub enum Operation {
     PutBlock,
     PutBlockList,
     GetBlockList,
+    QueryTables,
+    CreateTable,
+    DeleteTable,
+    GetTableAcl,
+    SetTableAcl,
+    QueryEntities,
+    GetEntity,
+    InsertEntity,
+    UpdateEntity,
+    MergeEntity,
+    InsertOrReplaceEntity,
+    InsertOrMergeEntity,
+    DeleteEntity,
+    EntityGroupTransaction,
 }
 
 impl Operation {
@@ -106,6 +120,20 @@ impl Operation {
             | Self::PutBlock
             | Self::PutBlockList
             | Self::GetBlockList => Some(ServiceKind::Blob),
+            Self::QueryTables
+            | Self::CreateTable
+            | Self::DeleteTable
+            | Self::GetTableAcl
+            | Self::SetTableAcl
+            | Self::QueryEntities
+            | Self::GetEntity
+            | Self::InsertEntity
+            | Self::UpdateEntity
+            | Self::MergeEntity
+            | Self::InsertOrReplaceEntity
+            | Self::InsertOrMergeEntity
+            | Self::DeleteEntity
+            | Self::EntityGroupTransaction => Some(ServiceKind::Table),
         }
     }
 
@@ -115,6 +143,7 @@ impl Operation {
             self,
             Self::ListQueues
                 | Self::ListContainers
+                | Self::QueryTables
                 | Self::GetServiceProperties
                 | Self::SetServiceProperties
                 | Self::GetServiceStats

@@ -10,14 +10,18 @@ use serde::{Deserialize, Serialize};
 pub(crate) enum ServiceKind {
     Queue,
     Blob,
+    Table,
 }
 
 impl ServiceKind {
+    pub(crate) const ALL: [Self; 3] = [Self::Queue, Self::Blob, Self::Table];
+
     /// Its letter in an account SAS and in a user delegation key.
     pub(crate) fn letter(self) -> &'static str {
         match self {
             Self::Queue => "q",
             Self::Blob => "b",
+            Self::Table => "t",
         }
     }
 
@@ -29,6 +33,9 @@ impl ServiceKind {
             Self::Blob => {
                 const { HeaderValue::from_static("Windows-Azure-Blob/1.0 Microsoft-HTTPAPI/2.0") }
             }
+            Self::Table => {
+                const { HeaderValue::from_static("Windows-Azure-Table/1.0 Microsoft-HTTPAPI/2.0") }
+            }
         }
     }
 
@@ -37,6 +44,7 @@ impl ServiceKind {
         match self {
             Self::Queue => "queue",
             Self::Blob => "container",
+            Self::Table => "table",
         }
     }
 
@@ -45,6 +53,7 @@ impl ServiceKind {
         match self {
             Self::Queue => "raup",
             Self::Blob => "racwdxyltfmeopi",
+            Self::Table => "raud",
         }
     }
 
@@ -53,6 +62,7 @@ impl ServiceKind {
         match self {
             Self::Queue => "raup",
             Self::Blob => "racwdl",
+            Self::Table => "raud",
         }
     }
 }
@@ -63,6 +73,7 @@ impl fmt::Display for ServiceKind {
         out.write_str(match self {
             Self::Queue => "queue",
             Self::Blob => "blob",
+            Self::Table => "table",
         })
     }
 }

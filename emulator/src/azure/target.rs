@@ -13,7 +13,7 @@ pub(crate) struct Target {
     pub(crate) operation: Option<Operation>,
     /// `None` for an operation on the account.
     pub(crate) resource: Option<ResourceName>,
-    /// The blob within it.
+    /// The blob or entity within it.
     pub(crate) item: Option<Arc<str>>,
 }
 
@@ -23,14 +23,17 @@ impl Serialize for Target {
         let mut fields = json.serialize_map(None)?;
         fields.serialize_entry("service", &self.service)?;
         fields.serialize_entry("operation", &self.operation)?;
-        match self.service {
-            ServiceKind::Queue => fields.serialize_entry("queue", &self.resource)?,
-            ServiceKind::Blob => {
-                fields.serialize_entry("queue", &())?;
-                fields.serialize_entry("container", &self.resource)?;
-                fields.serialize_entry("blob", &self.item)?;
+        let (resource, item) = match self.service {
+            ServiceKind::Queue => {
+                fields.serialize_entry("queue", &self.resource)?;
+                return fields.end();
             }
-        }
+            ServiceKind::Blob => ("container", "blob"),
+            ServiceKind::Table => ("table", "entity"),
+        };
+        fields.serialize_entry("queue", &())?;
+        fields.serialize_entry(resource, &self.resource)?;
+        fields.serialize_entry(item, &self.item)?;
         fields.end()
     }
 }

@@ -15,6 +15,11 @@ impl Writer {
         writer
     }
 
+    /// Without the byte order mark, as Table's errors are.
+    pub(crate) fn finish_bare(mut self) -> Vec<u8> {
+        self.0.split_off('\u{FEFF}'.len_utf8())
+    }
+
     pub(crate) fn finish(self) -> Vec<u8> {
         self.0
     }

@@ -8,6 +8,7 @@ use crate::{
 /// The `-` is the time of a snapshot.
 pub(super) const SAS_SCHEME: SasScheme = SasScheme {
     service: ServiceKind::Blob,
+    resource_field: None,
     with_account_key: &[
         (Version::SERVICE_SAS, "sp st se resource si sv"),
         (Version::SAS_SETS_HEADERS, "sp st se resource si sv rscc rscd rsce rscl rsct"),

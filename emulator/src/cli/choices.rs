@@ -43,6 +43,7 @@ choices!(EffectName {
     Throttle => "throttle",
     Duplicate => "duplicate",
     Reorder => "reorder",
+    ShortPage => "short-page",
 });
 
 choices!(FindingKind {

@@ -34,6 +34,8 @@ use crate::{
     mut_arg("port", |flag| flag.env(None)),
     mut_arg("blob_host", |flag| flag.env(None)),
     mut_arg("blob_port", |flag| flag.env(None)),
+    mut_arg("table_host", |flag| flag.env(None)),
+    mut_arg("table_port", |flag| flag.env(None)),
     mut_arg("identity_port", |flag| flag.env(None)),
     mut_arg("public_host", |flag| flag.env(None).hide(true)),
     mut_arg("location", |flag| flag.env(None).hide(true))

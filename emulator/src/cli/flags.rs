@@ -18,6 +18,7 @@ use crate::{
         ConnectionString, Credentials, DEVELOPMENT_BLOB_PORT, DEVELOPMENT_PORT,
         DEVELOPMENT_TABLE_PORT,
     },
+    azure::ServiceKind,
     blobs::model::ContainerName,
     control::Guard,
     disk::Fsync,
@@ -44,6 +45,25 @@ pub(super) struct ServerFlags {
     /// Port to serve Blob on; 0 picks a free one [default: 10000, and 0 for exec]
     #[arg(long = "blobPort", alias = "blob-port", value_name = "PORT", env = "LINARITE_BLOB_PORT")]
     blob_port: Option<u16>,
+    /// Serve Table too, as `azurite` and exec do anyway
+    #[arg(long, env = "LINARITE_TABLE", value_parser = FalseyValueParser::new())]
+    table: bool,
+    /// Address to serve Table on [default: that of --host; 127.0.0.1 under Azurite's names]
+    #[arg(
+        long = "tableHost",
+        alias = "table-host",
+        value_name = "HOST",
+        env = "LINARITE_TABLE_HOST"
+    )]
+    table_host: Option<String>,
+    /// Port to serve Table on; 0 picks a free one [default: 10002, and 0 for exec]
+    #[arg(
+        long = "tablePort",
+        alias = "table-port",
+        value_name = "PORT",
+        env = "LINARITE_TABLE_PORT"
+    )]
+    table_port: Option<u16>,
     /// Add the account in this connection string, instead of the development account
     #[arg(long, value_name = "STRING", env = "LINARITE_CONNECTION_STRING", hide_env_values = true)]
     connection_string: Vec<String>,
@@ -86,7 +106,7 @@ pub(super) struct ServerFlags {
         help_heading = "Data"
     )]
     containers: Vec<String>,
-    /// Create the queues and containers in this JSON file, with what they hold, if they are missing
+    /// Create the queues, containers and tables in this JSON file, with what they hold, if they are missing
     #[arg(long, value_name = "FILE", env = "LINARITE_SEED", help_heading = "Data")]
     seed: Option<PathBuf>,
 
@@ -153,13 +173,9 @@ struct AzuriteFlags {
     queue_keep_alive_timeout: u64,
     #[arg(long, hide = true, default_value = "0")]
     blob_keep_alive_timeout: u64,
-    #[arg(long, hide = true)]
-    table_host: Option<String>,
-    #[arg(long, hide = true)]
-    table_port: Option<u16>,
-    // The rest ask for what Linarite does anyway, or concern only Table.
-    #[arg(long, hide = true)]
-    table_keep_alive_timeout: Option<u64>,
+    #[arg(long, hide = true, default_value = "0")]
+    table_keep_alive_timeout: u64,
+    // The rest ask for what Linarite does anyway.
     #[arg(short = 'L', long, hide = true)]
     loose: bool,
     #[arg(long, hide = true)]
@@ -218,8 +234,11 @@ impl ServerFlags {
             token: given_token.or(made_token.clone()),
         };
         let [queue, blob, table] = self.ports(program)?;
-        let keep_alive =
-            self.azurite.queue_keep_alive_timeout.max(self.azurite.blob_keep_alive_timeout);
+        let keep_alive = self
+            .azurite
+            .queue_keep_alive_timeout
+            .max(self.azurite.blob_keep_alive_timeout)
+            .max(self.azurite.table_keep_alive_timeout);
         let config = Config {
             queue,
             blob,
@@ -237,6 +256,7 @@ impl ServerFlags {
                 .map(str::parse::<ContainerName>)
                 .collect::<Result<_, _>>()
                 .context("--container")?,
+            tables: Vec::new(),
             memory_limit: self.memory_limit,
             faults: self.mischief.faults.clone(),
             chaos_seed: self.mischief.chaos_seed,
@@ -254,21 +274,28 @@ impl ServerFlags {
 
     /// For a server that must get in no other's way: in memory, and on free ports unless told.
     pub(super) fn make_private(&mut self) {
-        (self.in_memory, self.blob) = (true, true);
-        let (table, tokens) = (&mut self.azurite.table_port, &mut self.identity.identity_port);
-        for port in [&mut self.port, &mut self.blob_port, table, tokens] {
+        (self.in_memory, self.blob, self.table) = (true, true, true);
+        let tokens = &mut self.identity.identity_port;
+        for port in [&mut self.port, &mut self.blob_port, &mut self.table_port, tokens] {
             port.get_or_insert(0);
         }
     }
 
     /// Those of Queue, Blob and Table.
     fn ports(&self, program: Program) -> Result<[Port; 3]> {
-        let is_azurite = program == Program::Azurite;
         // Azurite's three hosts have nothing to do with each other.
-        let usual_host = if program == Program::Linarite { &self.host } else { "127.0.0.1" };
-        let port = |host: Option<&str>, number, is_served| {
+        let is_own = program == Program::Linarite;
+        let usual_host = if is_own { &self.host } else { "127.0.0.1" };
+        let port = |service, host: Option<&str>, given: Option<u16>, usual, is_asked_for| {
+            let (number, is_served) =
+                (given.unwrap_or(usual), is_asked_for || program.services().contains(&service));
+            if is_own && !is_served && given.is_some_and(|port| port != 0) {
+                log::warn!(
+                    "--{service}Port only goes into connection strings; add --{service} to serve {service:?} there"
+                );
+            }
             // A port of 0 becomes one that a connection string can name only by being opened.
-            let duty = match (is_served, is_azurite || number == 0) {
+            let duty = match (is_served, number == 0) {
                 (true, _) => Duty::Serve,
                 (false, true) => Duty::Refuse,
                 (false, false) => Duty::Leave,
@@ -281,32 +308,23 @@ impl ServerFlags {
                 duty,
             })
         };
-        let serves_blobs = match program {
-            Program::Linarite => self.blob || self.identity.setup().is_some(),
-            Program::AzuriteQueue => self.blob,
-            Program::Azurite | Program::AzuriteBlob => true,
-        };
-        if program == Program::Linarite
-            && !serves_blobs
-            && self.blob_port.is_some_and(|port| port != 0)
-        {
-            log::warn!(
-                "--blobPort only goes into connection strings; add --blob to serve Blob there"
-            );
-        }
-        let AzuriteFlags { table_host, table_port, .. } = &self.azurite;
+        let wants_blobs = self.blob || is_own && self.identity.setup().is_some();
         Ok([
+            port(ServiceKind::Queue, Some(&self.host), self.port, DEVELOPMENT_PORT, is_own)?,
             port(
-                Some(&self.host),
-                self.port.unwrap_or(DEVELOPMENT_PORT),
-                program != Program::AzuriteBlob,
-            )?,
-            port(
+                ServiceKind::Blob,
                 self.blob_host.as_deref(),
-                self.blob_port.unwrap_or(DEVELOPMENT_BLOB_PORT),
-                serves_blobs,
+                self.blob_port,
+                DEVELOPMENT_BLOB_PORT,
+                wants_blobs,
             )?,
-            port(table_host.as_deref(), table_port.unwrap_or(DEVELOPMENT_TABLE_PORT), false)?,
+            port(
+                ServiceKind::Table,
+                self.table_host.as_deref(),
+                self.table_port,
+                DEVELOPMENT_TABLE_PORT,
+                self.table,
+            )?,
         ])
     }
 

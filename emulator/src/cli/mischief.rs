@@ -13,7 +13,7 @@ pub(super) struct MischiefFlags {
     /// Give every account this fault rule, such as error,operation=PutMessage,times=2 or its JSON
     #[arg(long = "fault", value_name = "RULE", value_parser = rule, help_heading = "Faults")]
     pub(super) faults: Vec<Rule>,
-    /// Duplicate and reorder messages, answer 503 and lose replies, at rates that correct code survives
+    /// Duplicate and reorder messages, answer 503, lose replies and shorten pages, at rates that correct code survives
     #[arg(
         long = "chaos",
         value_name = "SEED",
@@ -75,10 +75,12 @@ pub(super) fn chaos_begins(seed: u64) -> String {
 }
 
 pub(super) fn chaos_ended(chaos: &Chaos) -> String {
-    let [duplicated, reordered, refused, lost] = chaos.tally();
+    let [duplicated, reordered, refused, lost, shortened] = chaos.tally();
+    let pages =
+        if shortened > 0 { format!(", {shortened} given a short page") } else { String::new() };
     format!(
         "chaos: {duplicated} duplicated, {reordered} reordered, {refused} refused with 503, \
-         {lost} left without a reply; --chaos={} repeats it",
+         {lost} left without a reply{pages}; --chaos={} repeats it",
         chaos.seed
     )
 }

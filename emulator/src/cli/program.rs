@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use crate::client::console::note;
+use crate::{azure::ServiceKind, client::console::note};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Program {
@@ -13,6 +13,7 @@ pub(super) enum Program {
     Azurite,
     AzuriteQueue,
     AzuriteBlob,
+    AzuriteTable,
 }
 
 impl Program {
@@ -22,6 +23,7 @@ impl Program {
             "azurite" => Some(Self::Azurite),
             "azurite-queue" => Some(Self::AzuriteQueue),
             "azurite-blob" => Some(Self::AzuriteBlob),
+            "azurite-table" => Some(Self::AzuriteTable),
             _ => None,
         };
         // What Azurite's image runs its command through.
@@ -75,13 +77,15 @@ impl Program {
         }
     }
 
-    /// The Azurite services whose lines it prints.
-    pub(super) fn services(self) -> &'static [&'static str] {
+    /// The Azurite services that it stands for.
+    pub(super) fn services(self) -> &'static [ServiceKind] {
+        use ServiceKind::{Blob, Queue, Table};
         match self {
             Self::Linarite => &[],
-            Self::Azurite => &["Blob", "Queue", "Table"],
-            Self::AzuriteQueue => &["Queue"],
-            Self::AzuriteBlob => &["Blob"],
+            Self::Azurite => &[Blob, Queue, Table],
+            Self::AzuriteQueue => &[Queue],
+            Self::AzuriteBlob => &[Blob],
+            Self::AzuriteTable => &[Table],
         }
     }
 }

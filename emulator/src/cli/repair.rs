@@ -22,6 +22,10 @@ impl Repair {
             contents =
                 format!("{} containers, {} blobs, {contents}", report.containers, report.blobs);
         }
+        if report.tables > 0 {
+            contents =
+                format!("{} tables, {} entities, {contents}", report.tables, report.entities);
+        }
         let Some(originals) = report.originals else {
             println!("Nothing to repair: {contents} are whole.");
             return Ok(());
@@ -36,6 +40,9 @@ impl Repair {
             println!(
                 "The record that created a container is lost; its blobs are now in {container}"
             );
+        }
+        for table in report.adopted_tables {
+            println!("The record that created a table is lost; its entities are now in {table}");
         }
         for blob in report.lost_blobs {
             println!("Lost: the content of the blob {blob:?}");

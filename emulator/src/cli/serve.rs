@@ -17,13 +17,12 @@ use super::{
 };
 use crate::{
     auth::Credentials,
+    azure::ServiceKind,
     disk::FOLDER_NAME,
-    server::{Config, Duty, Environment, Port, Server},
+    server::{Config, Duty, Environment, Server},
     text::Shell,
     world::files::Readers,
 };
-
-const NOT_EMULATED: &str = " (not emulated: Linarite answers 501 here)";
 
 #[derive(Args)]
 pub(super) struct Serve {
@@ -70,13 +69,13 @@ impl Serve {
             program
                 .services()
                 .iter()
-                .for_each(|name| logger.say(&format!("Azurite {name} service is closing...")));
+                .for_each(|name| logger.say(&format!("Azurite {name:?} service is closing...")));
         };
         server.run(stop).await;
         program
             .services()
             .iter()
-            .for_each(|name| logger.say(&format!("Azurite {name} service successfully closed")));
+            .for_each(|name| logger.say(&format!("Azurite {name:?} service successfully closed")));
         Ok(())
     }
 }
@@ -115,11 +114,12 @@ fn ready_line(
     environment: &Environment,
 ) -> String {
     let (origins, account) = (server.addresses.origins(), &config.accounts[0]);
-    let services = [("queue", config.queue, &origins.queue), ("blob", config.blob, &origins.blob)];
-    let offered = || services.iter().filter(|(_, port, _)| port.duty == Duty::Serve);
-    let endpoints = offered().map(|(name, _, origin)| (name, format!("{origin}/{}", account.name)));
+    let offered =
+        || config.served().map(|(service, _)| (service, server.addresses.origin(service)));
+    let endpoints =
+        offered().map(|(service, origin)| (service, format!("{origin}/{}", account.name)));
     let ready = json!({
-        "url": offered().next().map(|(.., origin)| origin),
+        "url": offered().next().map(|(_, origin)| origin),
         "connectionString": account.public_connection_string(&origins),
         "endpoints": endpoints.collect::<BTreeMap<_, _>>(),
         "controlToken": made_token,
@@ -137,14 +137,13 @@ fn greeting(
     environment: &Environment,
 ) -> Vec<String> {
     let (addresses, origins) = (&server.addresses, server.addresses.origins());
-    let [queue, blob, table] =
-        [addresses.queue, addresses.blob, addresses.table].map(|address| addresses.url_of(address));
+    let url = |service| addresses.url_of(addresses.of(service));
     let (serves_queues, version) = (config.queue.duty == Duty::Serve, env!("CARGO_PKG_VERSION"));
-    let mut lines = vec![format!(
-        "Linarite {version} is listening on {}",
-        if serves_queues { &queue } else { &blob }
-    )];
-    lines.extend((config.blob.duty == Duty::Serve).then(|| format!("Blob: {blob}")));
+    let served = || config.served().map(|(service, _)| service);
+    let first = served().next().map(url).unwrap_or_default();
+    let mut lines = vec![format!("Linarite {version} is listening on {first}")];
+    let others = served().filter(|&service| service != ServiceKind::Queue);
+    lines.extend(others.map(|service| format!("{service:?}: {}", url(service))));
     for account in &config.accounts {
         lines.push(format!("Connection string: {}", account.public_connection_string(&origins)));
     }
@@ -176,24 +175,19 @@ fn greeting(
         lines.push(format!("Certificate: {}\n{}", path.display(), identity::trust_hints(path)));
     }
     // Scripts and Testcontainers wait for these very words.
-    let mut alone = |name, Port { address, .. }, url: &str| {
-        lines.push(format!("Azurite {name} service is starting on {address}"));
-        lines.push(format!("Azurite {name} service successfully listens on {url}"));
-    };
-    match program {
-        Program::Linarite => {}
-        Program::AzuriteQueue => alone("Queue", config.queue, &queue),
-        Program::AzuriteBlob => alone("Blob", config.blob, &blob),
-        Program::Azurite => {
-            for (name, url, caveat) in
-                [("Blob", blob, ""), ("Queue", queue, ""), ("Table", table, NOT_EMULATED)]
-            {
-                lines.push(format!("Azurite {name} service is starting at {url}"));
-                lines.push(format!(
-                    "Azurite {name} service is successfully listening at {url}{caveat}"
-                ));
+    for &service in program.services() {
+        let asked =
+            config.served().find(|served| served.0 == service).map(|(_, port)| port.address);
+        let (bound, url) = (addresses.of(service), url(service));
+        let starting = format!("is starting on {}", asked.unwrap_or(bound));
+        let words = match program {
+            Program::Azurite => {
+                [format!("is starting at {url}"), format!("is successfully listening at {url}")]
             }
-        }
+            Program::AzuriteTable => [starting, format!("successfully started on {bound}")],
+            _ => [starting, format!("successfully listens on {url}")],
+        };
+        lines.extend(words.map(|words| format!("Azurite {service:?} service {words}")));
     }
     lines
 }
@@ -201,14 +195,11 @@ fn greeting(
 pub(super) fn warn_about(config: &Config) {
     let has_public_key =
         |account: &Credentials| account.keys.iter().any(crate::auth::Key::is_public);
-    for (port, data) in [(config.queue, "queues"), (config.blob, "blobs")] {
+    for (service, port) in config.served() {
         let host = port.address.ip();
-        if port.duty == Duty::Serve
-            && !host.is_loopback()
-            && config.accounts.iter().any(has_public_key)
-        {
+        if !host.is_loopback() && config.accounts.iter().any(has_public_key) {
             log::warn!(
-                "the development key is public, so anyone who can reach the port on {host} can read and change all {data}"
+                "the development key is public, so anyone who can reach the port on {host} can read and change all {service}s"
             );
         }
     }

@@ -68,6 +68,7 @@ pub(super) fn setting_of(service: ServiceKind) -> &'static str {
     match service {
         ServiceKind::Queue => "QueueEndpoint",
         ServiceKind::Blob => "BlobEndpoint",
+        ServiceKind::Table => "TableEndpoint",
     }
 }
 
@@ -170,6 +171,7 @@ impl Endpoint {
         request.headers_mut().extend(headers.clone());
         if let Credential::Key(key) = &self.credential {
             let text = Signed {
+                service: self.service,
                 lite: false,
                 account: &self.account,
                 method: method.as_str(),

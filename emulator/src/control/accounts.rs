@@ -12,6 +12,7 @@ use super::{
     events, export, queues,
     reply::{self, Answer, Problem},
     routes::OnAccount,
+    tables,
 };
 use crate::{
     accounts::{Account, Activity},
@@ -144,6 +145,10 @@ pub(super) async fn run(
         OnAccount::ListContainers => {
             return Ok(off_thread(move || blobs::list(&holdings.blobs.store)).await);
         }
+        OnAccount::ListTables => {
+            return Ok(off_thread(move || tables::list(&holdings.tables.store)).await);
+        }
+        OnAccount::ListEntities => return tables::page(&holdings.tables.store, call).await,
         OnAccount::Requests => return requests(&account.activity, call),
         OnAccount::Events => return events::stream(account, call.stopping.clone()),
         OnAccount::Export => return Ok(export::stream(holdings)),

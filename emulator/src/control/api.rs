@@ -18,6 +18,7 @@ use super::{
     page, queues,
     reply::{self, Answer, Problem},
     routes::{self, Action, Buffered, DESCRIPTION, Names},
+    tables,
 };
 use crate::{
     accounts::{Metrics, Refusal, clipped},
@@ -56,7 +57,7 @@ impl Control {
         }
     }
 
-    /// The one route that the Blob port has too: a blob may be a web page, and must not share an
+    /// The one route that the other ports have too: a blob may be a web page, and must not share an
     /// origin with the controls.
     pub(crate) fn is_health_check(head: &Parts) -> bool {
         head.uri.path().strip_prefix(ROOT) == Some("/health")
@@ -66,7 +67,10 @@ impl Control {
     /// with each new search term.
     pub(crate) fn is_search(head: &Parts) -> bool {
         let path = head.uri.path();
-        head.method == Method::GET && (path.contains("/messages") || path.ends_with("/wait"))
+        head.method == Method::GET
+            && (path.contains("/messages")
+                || path.ends_with("/wait")
+                || path.ends_with("/entities"))
     }
 
     pub(crate) async fn handle(&self, head: &Parts, body: impl RequestBody) -> Response<Body> {
@@ -187,8 +191,14 @@ impl Control {
             Buffered::Metrics => {
                 let (metrics, depths) = (self.metrics.clone(), queues::depths(&self.engine).await);
                 let engine = self.engine.clone();
-                let render =
-                    move || metrics.render([depths].into_iter().chain(blobs::levels(&engine)));
+                let render = move || {
+                    metrics.render(
+                        [depths]
+                            .into_iter()
+                            .chain(blobs::levels(&engine))
+                            .chain([tables::level(&engine)]),
+                    )
+                };
                 let text = off_thread(render).await;
                 let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
                 Ok(reply::content(content_type, body::whole(text)))

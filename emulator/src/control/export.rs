@@ -24,6 +24,7 @@ use crate::{
     },
     engine::Holdings,
     queues::{model::QueueName, seed::SeedMessage, store::QueueStore},
+    tables::{odata::Json, store::TableStore},
 };
 
 const CHUNK_BYTES: usize = 64 * 1024;
@@ -107,6 +108,8 @@ impl Export {
         let written = self.containers(&holdings.blobs.store).await;
         check()?;
         written?;
+        self.tables(&holdings.tables.store).await?;
+        check()?;
         self.out.extend(b"}\n");
         self.flush().await
     }
@@ -170,6 +173,33 @@ impl Export {
                 self.write_open(before, &ExportedBlob::describe(&name, &blob, now));
                 self.content(&store.account.commons, &name, &blob).await?;
                 last = Some(name);
+            }
+            self.out.extend(b"]}");
+            self.flush_if_full().await?;
+        }
+        self.out.extend(has_begun.then_some(b']'));
+        Ok(())
+    }
+
+    /// Each as it was at one moment. Writes nothing for an account that has never used Table.
+    async fn tables(&mut self, store: &TableStore) -> Result<(), Halt> {
+        if let Some(properties) = store.account.properties(ServiceKind::Table) {
+            self.write(",\n\"tableProperties\":", &properties);
+        }
+        let mut has_begun = false;
+        for (name, table) in store.shelf.each(|slot| slot.item.clone()) {
+            let before =
+                if mem::replace(&mut has_begun, true) { ",\n" } else { ",\n\"tables\":[\n" };
+            self.write(&format!("{before}{{\"name\":"), &name);
+            self.write(",\"policies\":", &table.policies);
+            self.out.extend(b",\"entities\":[");
+            let mut before = "\n  ";
+            for (key, entity) in table.entities() {
+                let mut json = Json::behind(mem::take(&mut self.out));
+                json.raw(mem::replace(&mut before, ",\n  "));
+                json.exported(key, entity);
+                self.out = json.finish();
+                self.flush_if_full().await?;
             }
             self.out.extend(b"]}");
             self.flush_if_full().await?;

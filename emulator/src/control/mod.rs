@@ -12,5 +12,6 @@ mod page;
 mod queues;
 mod reply;
 mod routes;
+mod tables;
 
 pub(crate) use self::{accounts::Offer, api::Control, guard::Guard, import::Imports};

@@ -127,7 +127,7 @@ impl From<QueueRefusal> for Problem {
     }
 }
 
-/// The blob store refuses in Azure's terms.
+/// The blob and table stores refuse in Azure's terms.
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         Self::new(error.code.status(), error.why)

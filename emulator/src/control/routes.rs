@@ -49,6 +49,8 @@ pub(super) enum OnAccount {
     ListQueues,
     Trends,
     ListContainers,
+    ListTables,
+    ListEntities,
     Requests,
     Events,
     Export,
@@ -153,6 +155,13 @@ const ROUTES: &[(&str, &str, &[&str], Action)] = {
         ("DELETE", "A/containers/{container}/blob", &["name"], container(OnContainer::DeleteBlob)),
         ("GET", "A/containers/{container}/content", &["name"], container(OnContainer::Download)),
         ("PUT", "A/containers/{container}/content", &["name"], Action::Upload),
+        ("GET", "A/tables", &[], account(OnAccount::ListTables)),
+        (
+            "GET",
+            "A/tables/{table}/entities",
+            &["filter", "from", "limit"],
+            account(OnAccount::ListEntities),
+        ),
     ]
 };
 
@@ -162,6 +171,7 @@ pub(super) struct Names<'a> {
     pub(super) account: &'a str,
     pub(super) queue: &'a str,
     pub(super) container: &'a str,
+    pub(super) table: &'a str,
     pub(super) id: &'a str,
 }
 
@@ -177,6 +187,7 @@ fn fit<'a>(pattern: &str, path: &'a str) -> Option<Names<'a>> {
             "{account}" => names.account = segment,
             "{queue}" => names.queue = segment,
             "{container}" => names.container = segment,
+            "{table}" => names.table = segment,
             "{id}" => names.id = segment,
             literal => (literal == segment).then_some(())?,
         }

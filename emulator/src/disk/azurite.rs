@@ -32,6 +32,7 @@ struct Collection {
 #[derive(Deserialize, Default)]
 #[serde(default, rename_all = "camelCase")]
 struct ServiceRow {
+    #[serde(alias = "account")]
     account_name: String,
     cors: Option<Vec<CorsRule>>,
     logging: Option<Section>,
@@ -110,6 +111,10 @@ impl<'a> Database<'a> {
 
     pub(crate) fn refuse(&self, problem: &str) -> DiskError {
         damaged(&self.path, &problem)
+    }
+
+    pub(crate) fn collection_names(&self) -> impl Iterator<Item = &str> {
+        self.collections.iter().map(|collection| &*collection.name)
     }
 
     pub(crate) fn rows<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>, DiskError> {

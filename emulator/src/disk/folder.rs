@@ -41,7 +41,7 @@ impl Kind {
 /// A data folder that this process alone holds.
 pub(crate) struct Folder {
     pub(super) files: Arc<dyn FileSystem>,
-    pub(super) location: PathBuf,
+    pub(crate) location: PathBuf,
     pub(super) path: PathBuf,
     lock: Mutex<Box<dyn File>>,
 }

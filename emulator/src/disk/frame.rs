@@ -7,7 +7,8 @@ pub(super) const FORMAT: u32 = 2;
 const MAGIC: &[u8; 8] = b"LINARITE";
 pub(super) const HEADER_BYTES: usize = 16;
 const FRAME_HEAD_BYTES: usize = 12;
-/// Keeps a length's top byte zero. No message text holds a zero, so none can pose as a frame.
+/// Keeps a length's top byte zero. No message text holds a zero, so none can pose as a frame, and
+/// binary properties are stored in base64 for the same reason.
 const MAX_PAYLOAD_BYTES: usize = (1 << 24) - 1;
 const READ_BYTES: usize = 256 * 1024;
 /// After a power loss, sectors that never reached the disk read as zeros.

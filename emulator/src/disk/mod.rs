@@ -17,6 +17,7 @@ mod recover;
 mod rotation;
 mod segment;
 mod space;
+pub(crate) mod table_record;
 #[cfg(test)]
 mod tests;
 

@@ -11,6 +11,7 @@ use super::{
     },
     frame,
     policy_record::StoredPolicy,
+    table_record::{StoredChange, StoredDeed, StoredTable, TableId},
 };
 use crate::azure::{CorsRule, Logging, MetricsSettings, ServiceProperties};
 
@@ -79,7 +80,7 @@ pub(crate) enum Record<'a> {
         time: i64,
         skew: i64,
     },
-    /// Brings staged queues and containers into being at once, and with `replace` drops all else
+    /// Brings staged queues, containers and tables into being at once, and with `replace` drops all else
     /// that the account holds.
     Publish {
         account: &'a str,
@@ -137,6 +138,22 @@ pub(crate) enum Record<'a> {
         attempts: u32,
         reason: &'a str,
     },
+    /// A new, empty table.
+    Table(StoredTable<'a>),
+    TablePolicies {
+        table: TableId,
+        policies: Vec<StoredPolicy>,
+    },
+    TableDeleted {
+        table: TableId,
+    },
+    /// All the changes of a transaction, so that no crash can keep only some.
+    Entities {
+        table: TableId,
+        changes: Vec<StoredChange<'a>>,
+    },
+    /// Keeps Azurite's tables from being imported a second time.
+    AzuriteTablesImported,
 }
 
 /// What a record does to the amount of live data, least welcome on a full disk last.
@@ -201,6 +218,7 @@ pub(crate) struct StoredSettings {
 pub(crate) enum StoredService {
     Queue,
     Blob,
+    Table,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -230,7 +248,9 @@ impl Record<'_> {
 
     pub(super) fn weight(&self) -> Weight {
         match self {
+            Self::Entities { changes, .. } if changes.iter().all(|change| matches!(change.deed, StoredDeed::Delete)) => Weight::Frees,
             Self::Put(_)
+            | Self::Table(_) | Self::Entities { .. }
             | Self::Note { .. }
             | Self::Lease { text: Some(_), .. }
             | Self::Queue(_)
@@ -242,7 +262,7 @@ impl Record<'_> {
             | Self::Policies { .. }
             | Self::Settings { .. }
             | Self::QueueSettings { .. }
-            | Self::ContainerHead { .. }
+            | Self::ContainerHead { .. } | Self::TablePolicies { .. }
             | Self::BlobHead { .. }
             | Self::Account { .. } => Weight::Keeps,
             Self::Delete { .. }
@@ -253,7 +273,7 @@ impl Record<'_> {
             | Self::ContainerDeleted { .. }
             | Self::BlobDeleted { .. }
             | Self::BlocksLapsed { .. }
-            | Self::AzuriteBlobsImported
+            | Self::AzuriteBlobsImported | Self::TableDeleted { .. } | Self::AzuriteTablesImported
             | Self::AccountRemoved { .. }
             // These only ride along.
             | Self::End

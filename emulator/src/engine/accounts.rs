@@ -1,10 +1,14 @@
 //! A server's accounts: finding, creating, replacing and removing them.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use parking_lot::{Mutex, RwLock};
 
-use super::{Holdings, Seed, holdings::ClockOffset, image::Image};
+use super::{
+    Holdings, Seed,
+    holdings::ClockOffset,
+    image::{Image, Imported},
+};
 use crate::{
     accounts::{
         Activity, Commons, MAX_ACCOUNTS, Refusal,
@@ -13,6 +17,7 @@ use crate::{
         memory,
     },
     auth::{AccountRoles, Credentials, Key},
+    azure::ServiceKind,
     disk::Journal,
     service::SmallUploads,
     world::World,
@@ -29,8 +34,7 @@ pub(crate) struct Engine {
     pub(crate) strays: Activity,
     pub(crate) small_uploads: Arc<SmallUploads>,
     seed: Seed,
-    /// Whether they have been imported, which each snapshot must say again.
-    pub(super) has_azurite_blobs: bool,
+    pub(super) imported: Imported,
     /// What resets and removals have cleared, once someone wants the findings of the whole run.
     past_findings: Mutex<Option<Findings>>,
 }
@@ -42,8 +46,8 @@ pub(crate) struct Setup {
     pub(crate) memory_limit: usize,
     pub(crate) strict: bool,
     pub(crate) fault_plan: FaultPlan,
-    /// Where to look for blobs of Azurite, if Blob is served from a data folder.
-    pub(crate) azurite_blobs: Option<PathBuf>,
+    /// The services that are served, whose data is taken over from Azurite's files in the location.
+    pub(crate) served: Vec<ServiceKind>,
 }
 
 impl Engine {
@@ -58,7 +62,7 @@ impl Engine {
             setup.strict,
             setup.fault_plan,
         ));
-        let has_azurite_blobs = image.has_azurite_blobs;
+        let imported = image.imported;
         let all = image.into_holdings(&commons, &setup.accounts).into_iter();
         let accounts = all.map(|holdings| (holdings.account.name().to_owned(), Arc::new(holdings)));
         let (accounts, staging) = (RwLock::new(accounts.collect()), Mutex::new(()));
@@ -69,7 +73,7 @@ impl Engine {
             strays: Activity::default(),
             small_uploads: Arc::default(),
             seed: setup.seed,
-            has_azurite_blobs,
+            imported,
             past_findings: Mutex::default(),
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Engine;
 use crate::{
     accounts::StoredSize,
-    disk::{DiskError, Draft, Journal, Record, SLACK_BYTES},
+    disk::{DiskError, Draft, Journal, SLACK_BYTES},
 };
 
 /// With room to spare, a folder smaller than this is not worth compacting.
@@ -154,9 +154,7 @@ impl Engine {
 
         let mut draft = journal.draft()?;
         draft.push(&self.commons.timeline.to_record());
-        if self.has_azurite_blobs {
-            draft.push(&Record::AzuriteBlobsImported);
-        }
+        self.imported.copy_into(&mut draft);
         let mut pause = |draft: &mut Draft<'_>| {
             draft.write_if_full()?;
             step();

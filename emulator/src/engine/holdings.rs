@@ -12,18 +12,18 @@ use crate::{
         findings::{Findings, Scope},
     },
     azure::Timestamp,
-    blobs::{
-        BlobService,
-        store::{SpareContainers, StagedContainers},
-    },
+    blobs::{BlobService, model::Container},
     disk::{DiskError, Draft, Record, SLACK_BYTES},
     queues::{QueueService, store::SpareQueues},
+    service::shelf::Spare,
+    tables::{TableService, model::Table},
 };
 
 pub(crate) struct Holdings {
     pub(crate) account: Arc<Account>,
     pub(crate) queues: QueueService,
     pub(crate) blobs: BlobService,
+    pub(crate) tables: TableService,
 }
 
 /// What becomes of an account's clock when its data is replaced.
@@ -37,38 +37,58 @@ pub(super) enum ClockOffset {
 struct Staged<'a> {
     ids: Vec<u64>,
     queues: SpareQueues<'a>,
-    containers: SpareContainers<'a>,
+    containers: Spare<'a, Container>,
+    tables: Spare<'a, Table>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Arrival {
+    Beside,
+    Instead,
 }
 
 impl Holdings {
     pub(super) fn is_empty(&self) -> bool {
-        self.queues.store.is_empty() && self.blobs.store.is_empty()
+        self.queues.store.is_empty()
+            && self.blobs.store.shelf.is_empty()
+            && self.tables.store.shelf.is_empty()
+    }
+
+    fn footprint(&self) -> usize {
+        self.queues.store.footprint() + self.blobs.store.footprint() + self.tables.store.footprint()
+    }
+
+    pub(super) fn stored_size(&self) -> StoredSize {
+        self.account.stored_size() + self.stored_data()
+    }
+
+    fn stored_data(&self) -> StoredSize {
+        self.queues.store.stored_size()
+            + self.blobs.store.stored_size()
+            + self.tables.store.stored_size()
     }
 
     /// Creates what the seed has and the account lacks. It is for one that takes no requests yet.
     pub(super) fn add_missing(&self, seed: &Seed) -> Result<(), Refusal> {
-        let (account, queues, blobs) = (&self.account, &self.queues.store, &self.blobs.store);
+        fn those<T: Clone>(seeds: &[T], is_there: impl Fn(&T) -> bool) -> Vec<T> {
+            seeds.iter().filter(|seed| !is_there(seed)).cloned().collect()
+        }
+        let account = &self.account;
         let missing = Seed {
-            queues: seed.queues.iter().filter(|queue| !queues.has(&queue.name)).cloned().collect(),
-            containers: seed
-                .containers
-                .iter()
-                .filter(|container| !blobs.has(&container.name))
-                .cloned()
-                .collect(),
+            queues: those(&seed.queues, |queue| self.queues.store.has(&queue.name)),
+            containers: those(&seed.containers, |each| self.blobs.store.shelf.has(&each.name)),
+            tables: those(&seed.tables, |table| self.tables.store.shelf.has(&table.name)),
             ..Seed::default()
         };
-        if !missing.queues.is_empty() || !missing.containers.is_empty() {
-            let mut staged = self.stage(missing, account.now(), false)?;
-            let (mut queues, mut containers) = (queues.hold(), blobs.hold());
-            let ids = mem::take(&mut staged.ids);
-            account.commons.record([Record::Publish {
-                account: account.name(),
-                staged: ids,
-                replace: None,
-            }])?;
-            queues.add(&mut staged.queues);
-            containers.add(&mut staged.containers);
+        if missing.services().next().is_some() {
+            let staged = self.stage(missing, account.now(), Arrival::Beside)?;
+            self.bring_in(staged, Arrival::Beside, |staged| {
+                account.commons.record([Record::Publish {
+                    account: account.name(),
+                    staged,
+                    replace: None,
+                }])
+            })?;
         }
         seed.properties
             .iter()
@@ -80,72 +100,89 @@ impl Holdings {
         let kept = |old| if offset == ClockOffset::Kept { old } else { Duration::ZERO };
         let properties = mem::take(&mut seed.properties);
         let now = account.commons.timeline.now() + kept(account.clock_offset());
-        let mut staged = self.stage(seed, now, true)?;
-
-        let (mut queues, mut containers) = (self.queues.store.hold(), self.blobs.store.hold());
-        let mut state = account.write()?;
-        let settings = Settings { clock_offset: kept(state.settings.clock_offset), properties };
-        let (ids, replace) = (mem::take(&mut staged.ids), Some((&settings).into()));
-        account.commons.record([Record::Publish {
-            account: account.name(),
-            staged: ids,
-            replace,
-        }])?;
-        state.settings = settings;
-        queues.swap(&mut staged.queues);
-        containers.swap(&mut staged.containers);
-        Ok(())
+        self.bring_in(self.stage(seed, now, Arrival::Instead)?, Arrival::Instead, |staged| {
+            let mut state = account.write()?;
+            let settings = Settings { clock_offset: kept(state.settings.clock_offset), properties };
+            let replace = Some((&settings).into());
+            account.commons.record([Record::Publish {
+                account: account.name(),
+                staged,
+                replace,
+            }])?;
+            state.settings = settings;
+            Ok(())
+        })
     }
 
-    fn stage(&self, seed: Seed, now: Timestamp, replaces: bool) -> Result<Staged<'_>, Refusal> {
-        let (commons, queue_store, blob_store) =
-            (&self.account.commons, &self.queues.store, &self.blobs.store);
+    pub(super) fn remove(&self) -> Result<(), Refusal> {
+        let nothing = Staged {
+            ids: Vec::new(),
+            queues: self.queues.store.spare(None),
+            containers: self.blobs.store.shelf.spare(Vec::new()),
+            tables: self.tables.store.shelf.spare(Vec::new()),
+        };
+        self.bring_in(nothing, Arrival::Instead, |_| {
+            let (account, mut state) = (&self.account, self.account.write()?);
+            account.commons.record([Record::AccountRemoved { account: account.name() }])?;
+            state.removed = true;
+            Ok(())
+        })
+    }
+
+    fn stage(&self, seed: Seed, now: Timestamp, arrival: Arrival) -> Result<Staged<'_>, Refusal> {
+        let (commons, replaces) = (&self.account.commons, arrival == Arrival::Instead);
+        let (queue_store, blob_store, table_store) =
+            (&self.queues.store, &self.blobs.store, &self.tables.store);
         self.account.check_exists()?;
-        let freed = if replaces { queue_store.footprint() + blob_store.footprint() } else { 0 };
-        let (queues, containers) =
-            (queue_store.stage(seed.queues, now), blob_store.stage(seed.containers, freed)?);
+        let freed = if replaces { self.footprint() } else { 0 };
+        let queues = queue_store.stage(seed.queues, now);
+        let containers = blob_store.stage(seed.containers, freed)?;
+        let tables = table_store.stage(seed.tables);
         let content = blob_store.in_memory(containers.content_bytes());
-        let growth = (queues.footprint() + containers.footprint() + content).saturating_sub(freed);
-        commons.memory.check_room_beside(growth, content)?;
-        let new: StoredSize = [queues.stored_size(), containers.stored_size()].into_iter().sum();
+        let footprint = queues.footprint() + containers.footprint() + tables.footprint() + content;
+        commons.memory.check_room_beside(footprint.saturating_sub(freed), content)?;
+        let new = queues.stored_size() + containers.stored_size() + tables.stored_size();
         // A reset to a small seed is the way out of a full disk, so it may use what is kept free.
         let is_slight = new.bytes <= if replaces { SLACK_BYTES / 2 } else { 0 };
         if let Some(journal) = commons.journal.as_ref().filter(|_| !is_slight) {
             // What is replaced stays on the disk until a snapshot of the new data fits beside it.
-            let leaves_much = replaces
-                && queue_store.stored_size().bytes + blob_store.stored_size().bytes > new.bytes / 8;
+            let leaves_much = replaces && self.stored_data().bytes > new.bytes / 8;
             journal
                 .check_room(new.bytes + if leaves_much { new.bytes } else { new.bytes_to_drain })?;
         }
         queue_store.record_staged(&queues)?;
         blob_store.record_staged(&containers)?;
+        table_store.record_staged(&tables)?;
         Ok(Staged {
-            ids: queues.ids().into_iter().chain(containers.ids()).collect(),
+            ids: queues.ids().into_iter().chain(containers.ids()).chain(tables.ids()).collect(),
             queues: queue_store.spare(Some(queues)),
-            containers: blob_store.spare(containers),
+            containers: blob_store.shelf.spare(containers.0),
+            tables: table_store.shelf.spare(tables.0),
         })
     }
 
-    pub(super) fn stored_size(&self) -> StoredSize {
-        [
-            self.account.stored_size(),
-            self.queues.store.stored_size(),
-            self.blobs.store.stored_size(),
-        ]
-        .into_iter()
-        .sum()
-    }
-
-    pub(super) fn remove(&self) -> Result<(), Refusal> {
-        let (account, queue_store, blob_store) =
-            (&self.account, &self.queues.store, &self.blobs.store);
-        let mut nothing = (queue_store.spare(None), blob_store.spare(StagedContainers::default()));
-        let (mut queues, mut containers, mut state) =
-            (queue_store.hold(), blob_store.hold(), account.write()?);
-        account.commons.record([Record::AccountRemoved { account: account.name() }])?;
-        state.removed = true;
-        queues.swap(&mut nothing.0);
-        containers.swap(&mut nothing.1);
+    /// Keeps all requests away while `publish` records the ids and the data changes places.
+    fn bring_in(
+        &self,
+        mut staged: Staged<'_>,
+        arrival: Arrival,
+        publish: impl FnOnce(Vec<u64>) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        let (mut queues, mut containers, mut tables) = (
+            self.queues.store.hold(),
+            self.blobs.store.shelf.lock(),
+            self.tables.store.shelf.lock(),
+        );
+        publish(mem::take(&mut staged.ids))?;
+        if arrival == Arrival::Instead {
+            queues.swap(&mut staged.queues);
+            containers.swap(&mut staged.containers);
+            tables.swap(&mut staged.tables);
+        } else {
+            queues.add(&mut staged.queues);
+            containers.add(&mut staged.containers);
+            tables.add(&mut staged.tables);
+        }
         Ok(())
     }
 
@@ -157,7 +194,8 @@ impl Holdings {
     ) -> Result<(), DiskError> {
         self.account.copy_into(draft);
         self.queues.store.copy_into(draft, pause)?;
-        self.blobs.store.copy_into(draft, pause)
+        self.blobs.store.copy_into(draft, pause)?;
+        self.tables.store.copy_into(draft, pause)
     }
 
     /// Moves the account's clock. Queues catch up by themselves, at their next call.

@@ -12,20 +12,43 @@ use crate::{
         model::Change as BlobChange,
         store::{BlobStore, BlobsImage},
     },
-    disk::{Record, policy_record::load_policies, record::StoredSettings},
+    disk::{Draft, Record, policy_record::load_policies, record::StoredSettings},
     queues::{
         QueueService,
         model::Change,
         store::{QueueStore, QueuesImage},
     },
+    tables::{
+        TableService,
+        store::{TableStore, TablesImage},
+    },
 };
+
+/// The services whose data has been imported from Azurite, which each snapshot must say again.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Imported {
+    pub(super) blobs: bool,
+    pub(super) tables: bool,
+}
+
+impl Imported {
+    pub(super) fn copy_into(self, draft: &mut Draft<'_>) {
+        if self.blobs {
+            draft.push(&Record::AzuriteBlobsImported);
+        }
+        if self.tables {
+            draft.push(&Record::AzuriteTablesImported);
+        }
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Image {
     accounts: BTreeMap<String, AccountState>,
     pub(super) queues: QueuesImage,
     pub(super) blobs: BlobsImage,
-    pub(super) has_azurite_blobs: bool,
+    pub(super) tables: TablesImage,
+    pub(super) imported: Imported,
     /// The last time that was recorded.
     pub(super) time: Option<(Timestamp, Skew)>,
 }
@@ -33,7 +56,7 @@ pub(crate) struct Image {
 impl Image {
     /// Applies a record, or returns `None` for one that this program cannot have written.
     pub(super) fn apply(&mut self, record: Record<'_>) -> Option<()> {
-        let Self { queues, blobs, .. } = self;
+        let Self { queues, blobs, tables, .. } = self;
         match record {
             // These are about the files themselves.
             Record::End | Record::Synced { .. } | Record::Follows { .. } => {}
@@ -91,7 +114,12 @@ impl Image {
             Record::BlocksLapsed { container, name } => {
                 blobs.change(container, BlobChange::Lapse(name.parse().ok()?));
             }
-            Record::AzuriteBlobsImported => self.has_azurite_blobs = true,
+            Record::AzuriteBlobsImported => self.imported.blobs = true,
+            Record::Table(table) => tables.create(table)?,
+            Record::TablePolicies { table, policies } => tables.set_policies(table, policies),
+            Record::TableDeleted { table } => tables.roster.remove(table),
+            Record::Entities { table, changes } => tables.change(table, changes)?,
+            Record::AzuriteTablesImported => self.imported.tables = true,
         }
         Some(())
     }
@@ -99,6 +127,7 @@ impl Image {
     fn empty(&mut self, account: &str) {
         self.queues.roster.take(account);
         self.blobs.roster.take(account);
+        self.tables.roster.take(account);
     }
 
     fn publish(&mut self, account: &str, staged: Vec<u64>, replace: Option<StoredSettings>) {
@@ -109,6 +138,7 @@ impl Image {
         for id in staged {
             self.queues.roster.publish(id);
             self.blobs.roster.publish(id);
+            self.tables.roster.publish(id);
         }
     }
 
@@ -122,9 +152,12 @@ impl Image {
         commons: &Arc<Commons>,
         configured: &[Credentials],
     ) -> Vec<Holdings> {
-        let (mut queues, mut containers) = (self.queues.roster, self.blobs.roster);
-        commons.reserve_ids(queues.first_free_id.max(containers.first_free_id));
-        let with_data = queues.accounts().chain(containers.accounts());
+        let (mut queues, mut containers, mut tables) =
+            (self.queues.roster, self.blobs.roster, self.tables.roster);
+        commons.reserve_ids(
+            queues.first_free_id.max(containers.first_free_id).max(tables.first_free_id),
+        );
+        let with_data = queues.accounts().chain(containers.accounts()).chain(tables.accounts());
         for name in with_data.chain(configured.iter().map(|account| &account.name)) {
             self.accounts.entry(name.clone()).or_default();
         }
@@ -135,6 +168,9 @@ impl Image {
                 queues: QueueService::new(QueueStore::new(account.clone(), queues.take(&name))),
                 blobs: BlobService {
                     store: BlobStore::new(account.clone(), containers.take(&name)),
+                },
+                tables: TableService {
+                    store: TableStore::new(account.clone(), tables.take(&name)),
                 },
                 account,
             }

@@ -9,16 +9,19 @@ use crate::{
     azure::{ServiceKind, ServiceProperties},
     blobs::model::ContainerName,
     queues::model::QueueName,
+    tables::model::TableName,
 };
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Inventory {
-    /// With the number of messages or blobs in each.
+    /// With the number of messages, blobs or entities in each.
     queues: BTreeMap<QueueName, usize>,
     containers: BTreeMap<ContainerName, usize>,
+    tables: BTreeMap<TableName, usize>,
     properties: ServiceProperties,
     blob_properties: ServiceProperties,
+    table_properties: ServiceProperties,
 }
 
 impl Inventory {
@@ -31,8 +34,10 @@ impl Inventory {
         Self {
             queues: queues.names().filter_map(depth).map(|(depth, name)| (name, depth)).collect(),
             containers: blobs.totals().map(|(name, totals)| (name, totals.blobs)).collect(),
+            tables: holdings.tables.store.counts().collect(),
             properties: properties(ServiceKind::Queue),
             blob_properties: properties(ServiceKind::Blob),
+            table_properties: properties(ServiceKind::Table),
         }
     }
 
@@ -42,8 +47,14 @@ impl Inventory {
         Self {
             queues: queues.map(|queue| (queue.name.clone(), queue.message_count())).collect(),
             containers: containers.map(|each| (each.name.clone(), each.blob_count())).collect(),
+            tables: seed
+                .tables
+                .iter()
+                .map(|table| (table.name.clone(), table.entity_count()))
+                .collect(),
             properties: properties(ServiceKind::Queue),
             blob_properties: properties(ServiceKind::Blob),
+            table_properties: properties(ServiceKind::Table),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     cell::RefCell,
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     fmt,
     io::Read,
     marker::PhantomData,
@@ -26,6 +26,10 @@ use crate::{
         model::QueueName,
         seed::{SeedQueue, queues_within},
     },
+    tables::{
+        model::TableName,
+        seed::{SeedTable, tables_within},
+    },
     text::{
         json,
         json::{BadJson, Checked, Object, read_field},
@@ -38,6 +42,7 @@ pub(crate) struct Seed {
     pub(super) properties: BTreeMap<ServiceKind, ServiceProperties>,
     pub(super) queues: Vec<SeedQueue>,
     pub(super) containers: Vec<SeedContainer>,
+    pub(super) tables: Vec<SeedTable>,
 }
 
 impl Seed {
@@ -81,8 +86,20 @@ impl Seed {
         self.containers.extend(new.map(SeedContainer::empty));
     }
 
-    pub(crate) fn has_containers(&self) -> bool {
-        !self.containers.is_empty()
+    pub(crate) fn add_tables(&mut self, names: Vec<TableName>) {
+        let mut known: BTreeSet<_> = self.tables.iter().map(|table| table.name.clone()).collect();
+        let new = names.into_iter().filter(|name| known.insert(name.clone()));
+        self.tables.extend(new.map(SeedTable::empty));
+    }
+
+    /// Those of which it has queues, containers or tables.
+    pub(crate) fn services(&self) -> impl Iterator<Item = ServiceKind> + use<> {
+        let counts = [self.queues.len(), self.containers.len(), self.tables.len()];
+        ServiceKind::ALL
+            .into_iter()
+            .zip(counts)
+            .filter(|&(_, count)| count > 0)
+            .map(|(service, _)| service)
     }
 }
 
@@ -111,10 +128,13 @@ impl<'de> de::Visitor<'de> for SeedWithin<'_> {
             Queues,
             BlobProperties,
             Containers,
+            TableProperties,
+            Tables,
         }
 
         let Self(origin, allowance) = self;
         let (mut of_queues, mut of_blobs, mut queues, mut containers) = (None, None, None, None);
+        let (mut of_tables, mut tables) = (None, None);
         let checked = |service| {
             let check = move |set: &Option<ServiceProperties>| {
                 set.iter().try_for_each(|set| set.check(service))
@@ -139,16 +159,23 @@ impl<'de> de::Visitor<'de> for SeedWithin<'_> {
                     &mut containers,
                     containers_within(origin, allowance),
                 ),
+                Field::TableProperties => read_field(
+                    object,
+                    "tableProperties",
+                    &mut of_tables,
+                    checked(ServiceKind::Table),
+                ),
+                Field::Tables => {
+                    read_field(object, "tables", &mut tables, tables_within(allowance))
+                }
             }?;
         }
-        let properties = [(ServiceKind::Queue, of_queues), (ServiceKind::Blob, of_blobs)];
+        let properties = ServiceKind::ALL.into_iter().zip([of_queues, of_blobs, of_tables]);
         Ok(Seed {
-            properties: properties
-                .into_iter()
-                .filter_map(|(service, set)| Some((service, set??)))
-                .collect(),
+            properties: properties.filter_map(|(service, set)| Some((service, set??))).collect(),
             queues: queues.unwrap_or_default(),
             containers: containers.unwrap_or_default(),
+            tables: tables.unwrap_or_default(),
         })
     }
 }

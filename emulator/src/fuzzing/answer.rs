@@ -17,7 +17,28 @@ impl Answer {
     pub(super) fn check_status(&self) {
         let Self { status, headers, .. } = self;
         assert!(!status.is_server_error() || *status == StatusCode::NOT_IMPLEMENTED, "{self}");
-        assert_eq!(status.as_u16() >= 300, headers.contains_key("x-ms-error-code"), "{self}");
+        let has_code = headers.contains_key("x-ms-error-code")
+            || self.is_odata() && self.json()["odata.error"]["code"].is_string();
+        assert_eq!(status.as_u16() >= 300, has_code, "{self}");
+    }
+
+    fn is_odata(&self) -> bool {
+        let is_content = self.headers.contains_key("x-ms-blob-type");
+        let kind = self.headers.get(header::CONTENT_TYPE).map_or(&b""[..], |kind| kind.as_bytes());
+        kind.starts_with(b"application/json;odata=") && !is_content
+    }
+
+    pub(super) fn json(&self) -> serde_json::Value {
+        serde_json::from_slice(&self.body).unwrap_or_else(|error| panic!("{error}: {self}"))
+    }
+
+    /// Of the queues, containers or tables that it lists.
+    pub(super) fn names(&self) -> Vec<String> {
+        if !self.is_odata() {
+            return texts(&self.body, "Name");
+        }
+        let name = |table: &serde_json::Value| Some(table["TableName"].as_str()?.to_owned());
+        self.json()["value"].as_array().into_iter().flatten().filter_map(name).collect()
     }
 
     pub(super) fn check_xml(&self) {
@@ -55,7 +76,7 @@ fn elements(document: &[u8]) -> Option<Vec<(String, String)>> {
     };
     let is_name = |name: &&str| {
         name.starts_with(|c: char| c.is_alphabetic() || c == '_')
-            && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+            && name.chars().all(|c| c.is_alphanumeric() || "_-.:".contains(c))
     };
     let mut reader = Reader::from_str(str::from_utf8(document).ok().filter(is_allowed)?);
     reader.config_mut().expand_empty_elements = true;

@@ -10,6 +10,7 @@ mod request;
 mod rig;
 mod services;
 mod stored;
+mod tables;
 
 use std::fs;
 
@@ -24,10 +25,12 @@ pub struct Target {
     fixtures: fn() -> Vec<Input>,
 }
 
-static TARGETS: [Target; 8] = [
+static TARGETS: [Target; 10] = [
     Target { name: "xml", run: protocol::xml, fixtures: inputs::bodies },
     Target { name: "routes", run: protocol::routes, fixtures: inputs::conversations },
     Target { name: "sas", run: protocol::sas, fixtures: Vec::new },
+    Target { name: "filter", run: tables::filter, fixtures: Vec::new },
+    Target { name: "transaction", run: tables::transaction, fixtures: Vec::new },
     Target { name: "journal", run: stored::journal, fixtures: stored::folders },
     Target { name: "seed", run: stored::seed, fixtures: inputs::seeds },
     Target { name: "azurite", run: stored::azurite, fixtures: Vec::new },

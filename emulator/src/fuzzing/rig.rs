@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use super::{answer::Answer, inputs::fixture, request::Request};
 use crate::{
     auth::{AuthOptions, Credentials, DEVELOPMENT_ACCOUNT, Key, Sas, Signed},
-    azure::{Address, CommonHeaders, Query, Timestamp, body::Body},
+    azure::{Address, CommonHeaders, Query, ServiceKind, Timestamp, body::Body},
     control::{Control, Guard, Imports, Offer},
     disk::{DiskError, FOLDER_NAME, Fsync},
     engine::{self, Engine, Holdings, Seed, Setup},
@@ -41,6 +41,10 @@ macro_rules! with_service {
             }
             "blob" => {
                 let $select: fn(&Holdings) -> &_ = |holdings| &holdings.blobs;
+                $then
+            }
+            "table" => {
+                let $select: fn(&Holdings) -> &_ = |holdings| &holdings.tables;
                 $then
             }
             _ => None,
@@ -82,14 +86,13 @@ impl Rig {
     pub(super) fn start(seed: Seed, location: Option<&Path>) -> anyhow::Result<Self> {
         let (world, accounts) = (world(), vec![Credentials::development()]);
         let disk = location.map(|at| engine::open(&world, at, Fsync::Interval)).transpose()?;
-        let azurite_blobs = location.map(Path::to_owned);
         let setup = Setup {
             world,
             accounts,
             seed,
             memory_limit: usize::MAX,
             strict: false,
-            azurite_blobs,
+            served: ServiceKind::ALL.into(),
             fault_plan: crate::accounts::faults::FaultPlan::default(),
         };
         let gateway = Gateway {
@@ -107,6 +110,11 @@ impl Rig {
     pub(super) fn send(&self, mut request: Request) -> Option<Answer> {
         let head = &mut request.head;
         let text = Signed {
+            service: if request.service == "table" {
+                ServiceKind::Table
+            } else {
+                ServiceKind::Queue
+            },
             lite: false,
             account: ACCOUNT,
             method: head.method.as_str(),

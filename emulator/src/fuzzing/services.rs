@@ -6,7 +6,7 @@ pub(super) struct Service {
     /// The word that starts a request to it.
     pub(super) name: &'static str,
     pub(super) documents: &'static [Document],
-    /// These show what an account holds. Each `Name` in their answers is a resource.
+    /// These show what an account holds. Each name in their answers is a resource.
     pub(super) account_reads: &'static [&'static str],
     pub(super) resource_reads: &'static [&'static str],
     /// These change a resource, and create it if need be.
@@ -106,6 +106,23 @@ pub(super) const SERVICES: &[Service] = &[
             "PUT /{account}/{name}?restype=container",
             "PUT /{account}/{name}/b\nx-ms-blob-type: BlockBlob\n\nwhole",
             "PUT /{account}/{name}/a?comp=block&blockid=AAAA\n\nblock",
+        ],
+    },
+    Service {
+        name: "table",
+        documents: &[Document {
+            root: "SignedIdentifiers",
+            send: "PUT /{account}/jobs?comp=acl",
+            echo: Echo::Whole("GET /{account}/jobs?comp=acl"),
+        }],
+        account_reads: &["GET /{account}/Tables", "GET /{account}?restype=service&comp=properties"],
+        resource_reads: &[
+            "GET /{account}/{name}?comp=acl",
+            "GET /{account}/{name}?$format=fullmetadata",
+        ],
+        resource_writes: &[
+            "POST /{account}/Tables\n\n{\"TableName\": \"{name}\"}",
+            "PATCH /{account}/{name}(PartitionKey='a',RowKey='b')\n\n{\"Added\": 1.0}",
         ],
     },
 ];

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use tempfile::TempDir;
 
 use super::{
-    answer::{Answer, texts},
+    answer::Answer,
     inputs::{self, DIVIDER, Input, files_in, in_repository, lay_out, split},
     protocol::converse,
     rig::{self, DATA_FOLDER, Rig},
@@ -39,12 +39,18 @@ pub(super) fn seed(json: &[u8]) {
 }
 
 /// The input is Azurite's database, and then the extent `extent-1`. The database is that of Blob
-/// if it has containers.
+/// if it has containers, and of Table if it has tables.
 pub(super) fn azurite(input: &[u8]) {
     let location = TempDir::new().unwrap();
     let location = location.path();
-    let service =
-        if memchr::memmem::find(input, b"$CONTAINERS").is_some() { "blob" } else { "queue" };
+    let has = |word: &str| memchr::memmem::find(input, word.as_bytes()).is_some();
+    let service = if has("$CONTAINERS") {
+        "blob"
+    } else if has("$TABLES") {
+        "table"
+    } else {
+        "queue"
+    };
     lay_out(
         input,
         location,
@@ -129,7 +135,7 @@ fn survey_account(rig: &Rig, service: &Service) -> (Vec<Answer>, Vec<String>) {
     // Metadata may be called `Name` as well.
     let fits_in_url =
         |name: &String| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-    let names = answers.iter().flat_map(|answer| texts(&answer.body, "Name")).filter(fits_in_url);
+    let names = answers.iter().flat_map(Answer::names).filter(fits_in_url);
     let names = names.take(MAX_RESOURCES).collect();
     (answers, names)
 }

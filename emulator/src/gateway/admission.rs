@@ -38,8 +38,7 @@ pub(super) fn admit<S: Service>(
     let (keys, policy) = (service.account().credentials(), |id: &str| service.policy(route, id));
     let principal = auth::authenticate(request, keys, options, policy, now)?;
     if !(matches!(principal, Principal::Anonymous) && service.is_public(route)) {
-        auth::authorize(&principal, request, spec.operation, &spec.needs)?;
-        auth::check_roles(&principal, &service.account().roles, request, spec.operation)?;
+        auth::permit(&principal, &service.account().roles, request, spec.operation, &spec.needs)?;
     }
     Ok(principal)
 }

@@ -12,6 +12,7 @@ use hyper::{
     http::request::Parts,
 };
 use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
 
 use super::{
     access_log,
@@ -30,14 +31,11 @@ use crate::{
         Address, Code, CommonHeaders, Error, Operation, Query, ServiceKind, Target, Timestamp,
         Version, body,
         body::{BadBody, Body, MAX_BODY_BYTES, RequestBody},
-        cors,
+        cors, random_uuid,
     },
     engine::{Engine, Holdings},
-    service::{Call, Intake, Reply, Route, Service, SmallUploads, upload},
+    service::{Call, Intake, Refused, Reply, Route, Service, SmallUploads, upload},
 };
-
-/// Far more than the longest SAS needs.
-const MAX_URL_BYTES: usize = 16 * 1024;
 
 pub(crate) struct Gateway {
     pub(crate) engine: Arc<Engine>,
@@ -56,6 +54,7 @@ struct Passage<'a, B> {
     query: &'a Query<'a>,
     peer: &'a Peer,
     arrived: Timestamp,
+    request_id: Uuid,
     version: Version,
     /// The header that named it, if one did.
     version_header: Option<&'a HeaderValue>,
@@ -151,6 +150,7 @@ impl Gateway {
             query: &query,
             peer,
             arrived,
+            request_id: random_uuid(&mut world.random()),
             version: Version::NEWEST,
             version_header: None,
             target: Target { service: kind, operation: None, resource: None, item: None },
@@ -163,7 +163,9 @@ impl Gateway {
             // Read even for a refusal, so that the connection stays usable.
             passage.read_body(Intake::Nothing).await.ok();
         }
-        let Passage { version, version_header, target, fault, keeps_connection, .. } = passage;
+        let Passage {
+            request_id, version, version_header, target, fault, keeps_connection, ..
+        } = passage;
 
         let account = holdings.as_ref().map(|holdings| &*holdings.account);
         // Probes of the port name no account, and sign nothing.
@@ -172,9 +174,20 @@ impl Gateway {
         let cors = account.filter(|_| target.operation != Some(Operation::Preflight));
         let (origin, echo) = (common.origin.cloned(), Echo::new(&common, version, version_header));
         drop(common);
-        let answer = |result| {
+        let (reply, refusal) = match outcome {
+            Ok(mut reply) => {
+                let refusal = reply.extra.as_mut().and_then(|extra| extra.inner_refusal.take());
+                (Some(reply), refusal)
+            }
+            Err(Halt::Refused(error)) => {
+                let refused = Refused { error: &error, request_id, now: world.clock.now() };
+                (Some(S::refuse(refused, head, &query, target.operation.is_some())), Some(error))
+            }
+            Err(Halt::Disconnected) => (None, None),
+        };
+        let answer = |reply| {
             let mut response =
-                respond(world, kind, result, mem::take(&mut head.headers), echo, &head.method);
+                respond(kind, reply, request_id, mem::take(&mut head.headers), echo, &head.method);
             let headers = response.headers_mut();
             if let Some(account) = cors {
                 account.with_cors(kind, |rules| {
@@ -186,12 +199,8 @@ impl Gateway {
             }
             response
         };
-        let (response, refusal) = match outcome {
-            Ok(reply) => (Some(answer(Ok(reply))), None),
-            Err(Halt::Refused(ref error)) => (Some(answer(Err(error))), Some(error)),
-            Err(Halt::Disconnected) => (None, None),
-        };
-        let response = response.filter(|_| !matches!(fault, Some((_, Effect::DropReply))));
+        let response = reply.filter(|_| !matches!(fault, Some((_, Effect::DropReply)))).map(answer);
+        let refusal = refusal.as_ref();
 
         let took = world.clock.uptime().saturating_sub(started);
         let record = RequestRecord {
@@ -223,7 +232,9 @@ impl Gateway {
     pub(crate) fn refusal(&self, service: ServiceKind, error: &Error) -> Response<Body> {
         let world = &self.engine.commons.world;
         let echo = Echo::new(&CommonHeaders::default(), Version::NEWEST, None);
-        respond(world, service, Err(error), HeaderMap::new(), echo, &Method::GET)
+        let request_id = random_uuid(&mut world.random());
+        let reply = Refused { error, request_id, now: world.clock.now() }.in_xml();
+        respond(service, reply, request_id, HeaderMap::new(), echo, &Method::GET)
     }
 
     /// The host names the account only if there is such an account; otherwise the path does.
@@ -251,9 +262,9 @@ impl Gateway {
         holdings: Option<&Holdings>,
         select: fn(&Holdings) -> &S,
     ) -> Result<Reply, Halt> {
-        let Passage { head, common, query, peer, arrived, .. } = *passage;
-        if head.uri.path_and_query().is_some_and(|url| url.as_str().len() > MAX_URL_BYTES) {
-            let why = format!("the URL is over the limit of {MAX_URL_BYTES} bytes");
+        let Passage { head, common, query, peer, arrived, request_id, .. } = *passage;
+        if head.uri.path_and_query().is_some_and(|url| url.as_str().len() > S::MAX_URL_BYTES) {
+            let why = format!("the URL is over the limit of {} bytes", S::MAX_URL_BYTES);
             return Err(Error::explained(Code::UriTooLong, why).into());
         }
         let named_version = version(common.version, query)?
@@ -294,6 +305,7 @@ impl Gateway {
             account,
             principal,
             peer,
+            request_id,
             body: &[],
             content: None,
             effect: None,
@@ -322,6 +334,11 @@ impl Gateway {
             Err(bad) => return Err(Error::explained(Code::InvalidInput, bad.to_string()).into()),
         };
 
+        let call = Call { body: &body, content: content.as_deref(), ..call };
+        if let Some(resource) = S::resource_in_body(&route, &call) {
+            passage.target.resource = Some(resource);
+        }
+
         let would_show = |effect| service.would_show(effect, &route, query);
         passage.fault =
             account.faults.fire(&passage.target, &*account.commons.world.clock, would_show);
@@ -330,7 +347,7 @@ impl Gateway {
             account.faults.note_hindrance(account.now(), effect, &passage.target);
             Box::pin(self.inject(fired, effect)).await?;
         }
-        let call = Call { body: &body, content: content.as_deref(), effect, ..call };
+        let call = Call { effect, ..call };
         let source = source.as_ref().map(|(holdings, route)| (select(holdings), route));
         let reply = service.run(&route, &call, source).await;
         match &account.commons.journal {

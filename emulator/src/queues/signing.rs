@@ -7,6 +7,7 @@ use crate::{
 
 pub(crate) const SAS_SCHEME: SasScheme = SasScheme {
     service: ServiceKind::Queue,
+    resource_field: None,
     with_account_key: &[
         (Version::SERVICE_SAS, "sp st se resource si sv"),
         (Version::ACCOUNT_SAS, "sp st se resource si sip spr sv"),

@@ -10,10 +10,12 @@ use super::tls;
 use crate::{
     accounts::faults::Rule,
     auth::{Assignment, Credentials},
+    azure::ServiceKind,
     blobs::model::ContainerName,
     control::Guard,
     disk::Fsync,
     queues::model::QueueName,
+    tables::model::TableName,
 };
 
 /// Longer than any SDK keeps an unused connection, so that the client is the one to close it.
@@ -54,7 +56,6 @@ pub(crate) struct IdentitySetup {
 pub(crate) struct Config {
     pub(crate) queue: Port,
     pub(crate) blob: Port,
-    /// Never served.
     pub(crate) table: Port,
     /// `None` keeps everything in memory.
     pub(crate) location: Option<PathBuf>,
@@ -64,6 +65,7 @@ pub(crate) struct Config {
     pub(crate) seed_file: Option<PathBuf>,
     pub(crate) queues: Vec<QueueName>,
     pub(crate) containers: Vec<ContainerName>,
+    pub(crate) tables: Vec<TableName>,
     /// In bytes; half of the machine's memory by default.
     pub(crate) memory_limit: Option<usize>,
     /// The rules that every account starts with.
@@ -83,18 +85,27 @@ pub(crate) struct Config {
     pub(crate) control: Option<Guard>,
 }
 
+impl Config {
+    /// The services that it serves, with their ports.
+    pub(crate) fn served(&self) -> impl Iterator<Item = (ServiceKind, Port)> + use<> {
+        let ports = ServiceKind::ALL.into_iter().zip([self.queue, self.blob, self.table]);
+        ports.filter(|(_, port)| port.duty == Duty::Serve)
+    }
+}
+
 impl Default for Config {
     fn default() -> Self {
         Self {
             queue: Port::free(Duty::Serve),
             blob: Port::free(Duty::Serve),
-            table: Port::free(Duty::Refuse),
+            table: Port::free(Duty::Serve),
             location: None,
             fsync: Fsync::default(),
             accounts: vec![Credentials::development()],
             seed_file: None,
             queues: Vec::new(),
             containers: Vec::new(),
+            tables: Vec::new(),
             memory_limit: None,
             faults: Vec::new(),
             chaos_seed: None,

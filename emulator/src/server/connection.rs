@@ -53,8 +53,7 @@ pub(super) struct Reception {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
-    Queue,
-    Blob,
+    Service(ServiceKind),
     /// The token endpoint, which speaks plain HTTP.
     Tokens,
     /// A port that launchers wait for or a connection string names, and what it says.
@@ -64,7 +63,7 @@ pub(super) enum Role {
 impl Role {
     /// The one whose name its refusals carry.
     fn service(self) -> ServiceKind {
-        if self == Self::Blob { ServiceKind::Blob } else { ServiceKind::Queue }
+        if let Self::Service(service) = self { service } else { ServiceKind::Queue }
     }
 }
 
@@ -219,8 +218,8 @@ impl Reception {
         let (role, now) = (guest.role, clock::now());
         let arriving = |first, next| Arriving::new(body, progress, first, next);
         let is_control = match role {
-            Role::Queue => self.control.claims(&head),
-            Role::Blob => Control::is_health_check(&head),
+            Role::Service(ServiceKind::Queue) => self.control.claims(&head),
+            Role::Service(_) => Control::is_health_check(&head),
             Role::Tokens | Role::NotServed(_) => false,
         };
         let response = match role {
@@ -229,14 +228,18 @@ impl Reception {
                     if Control::is_search(&head) { Phase::Searching } else { Phase::Serving };
                 Some(Box::pin(self.control.handle(&head, arriving(Phase::Streaming, next))).await)
             }
-            Role::Queue => {
+            Role::Service(ServiceKind::Queue) => {
                 let body = arriving(Phase::Receiving, Phase::Serving);
                 self.gateway.handle(|all| &all.queues, &mut head, body, peer, now).await
             }
-            // Boxed, or every queue request would carry its state.
-            Role::Blob => {
+            // Boxed, or every queue request would carry their state.
+            Role::Service(ServiceKind::Blob) => {
                 let body = arriving(Phase::Uploading, Phase::Serving);
                 Box::pin(self.gateway.handle(|all| &all.blobs, &mut head, body, peer, now)).await
+            }
+            Role::Service(ServiceKind::Table) => {
+                let body = arriving(Phase::Receiving, Phase::Serving);
+                Box::pin(self.gateway.handle(|all| &all.tables, &mut head, body, peer, now)).await
             }
             Role::Tokens => {
                 body::read(arriving(Phase::Receiving, Phase::Serving), MAX_BODY_BYTES).await.ok();
@@ -340,7 +343,7 @@ mod tests {
 
     const GUEST: Guest = Guest {
         peer: SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::LOCALHOST), 1),
-        role: Role::Queue,
+        role: Role::Service(ServiceKind::Queue),
         beyond: None,
     };
 

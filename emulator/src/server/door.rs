@@ -6,6 +6,7 @@ use tokio::{net::TcpListener, sync::Semaphore, time::timeout};
 use tokio_util::task::TaskTracker;
 
 use super::connection::{self, Guest, Reception, Role};
+use crate::azure::ServiceKind;
 
 const MAX_CONNECTIONS: usize = 100_000;
 /// For listeners, data files, logs and the connections that are being turned away.
@@ -47,7 +48,7 @@ impl Door {
             Err(error) => return log::error!("cannot accept connections: {error}"),
         };
         // A Blob request also holds the file that it reads or writes.
-        let descriptors = if role == Role::Blob { 2 } else { 1 };
+        let descriptors = if role == Role::Service(ServiceKind::Blob) { 2 } else { 1 };
         let mut warned = false;
         let mut warn = |problem: String| {
             if !mem::replace(&mut warned, true) {

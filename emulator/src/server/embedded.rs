@@ -45,6 +45,7 @@ pub struct Builder {
     /// Checked at the start, which is the one call that can fail.
     queues: Vec<String>,
     containers: Vec<String>,
+    tables: Vec<String>,
     /// `None` without a managed identity.
     roles: Option<Vec<String>>,
 }
@@ -70,6 +71,12 @@ impl Builder {
         self
     }
 
+    /// Serves tables on this port instead of a free one.
+    pub fn table_port(mut self, port: u16) -> Self {
+        self.config.table.address.set_port(port);
+        self
+    }
+
     /// Adds an empty queue to the seed.
     pub fn queue(mut self, name: &str) -> Self {
         self.queues.push(name.into());
@@ -82,7 +89,13 @@ impl Builder {
         self
     }
 
-    /// Starts from, and resets to, the queues and containers in this JSON file.
+    /// Adds an empty table to the seed.
+    pub fn table(mut self, name: &str) -> Self {
+        self.tables.push(name.into());
+        self
+    }
+
+    /// Starts from, and resets to, the queues, containers and tables in this JSON file.
     pub fn seed_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.config.seed_file = Some(path.into());
         self
@@ -95,7 +108,7 @@ impl Builder {
     }
 
     /// Does what Azure is allowed to do, at rates that correct code survives: duplicates, reordering,
-    /// 503s and lost replies. The same seed makes the same choices.
+    /// 503s, lost replies and short pages. The same seed makes the same choices.
     pub fn chaos(mut self, seed: u64) -> Self {
         self.config.chaos_seed = Some(seed);
         self
@@ -124,6 +137,8 @@ impl Builder {
             self.queues.iter().map(|name| name.parse()).try_collect().map_err(failure)?;
         self.config.containers =
             self.containers.iter().map(|name| name.parse()).try_collect().map_err(failure)?;
+        self.config.tables =
+            self.tables.iter().map(|name| name.parse()).try_collect().map_err(failure)?;
         if let Some(roles) = self.roles {
             let roles = roles.iter().map(|role| role.parse()).try_collect();
             let roles = roles.map_err(|why: String| failure(anyhow::anyhow!(why)))?;
@@ -164,6 +179,7 @@ impl Emulator {
             config: Config::default(),
             queues: Vec::new(),
             containers: Vec::new(),
+            tables: Vec::new(),
             roles: None,
         }
     }
@@ -210,6 +226,12 @@ impl Emulator {
     #[must_use]
     pub fn blob_url(&self) -> &str {
         &self.origins.blob
+    }
+
+    /// The address of the Table service.
+    #[must_use]
+    pub fn table_url(&self) -> &str {
+        &self.origins.table
     }
 
     /// The connection string to hand to an SDK.

@@ -30,6 +30,7 @@ pub(super) fn of_identity(
         ("AZURE_TOKEN_CREDENTIALS", "prod".into()),
         ("AZURE_STORAGE_QUEUE_ENDPOINT", queue.clone()),
         ("AZURE_STORAGE_BLOB_ENDPOINT", blob.clone()),
+        ("AZURE_STORAGE_TABLE_ENDPOINT", table.clone()),
         ("AzureWebJobsStorage__queueServiceUri", queue),
         ("AzureWebJobsStorage__blobServiceUri", blob),
         ("AzureWebJobsStorage__tableServiceUri", table),

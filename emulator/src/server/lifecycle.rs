@@ -3,11 +3,12 @@
 use std::{net::TcpListener, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use tempfile::TempDir;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    Config, Duty,
+    Config,
     connection::{Reception, Role},
     door::Door,
     environment::{self, Environment},
@@ -33,8 +34,8 @@ const STOP_GRACE: Duration = Duration::from_secs(3);
 pub(crate) struct Server {
     pub(crate) addresses: Addresses,
     listeners: Vec<(TcpListener, Role)>,
-    /// Keeps transfers and long listings out of the way of queue requests. It ends before upkeep.
-    blob_thread: Option<SideThread>,
+    /// Keep transfers, listings and scans out of the way of queue requests. They end before upkeep.
+    side_threads: Vec<(Role, SideThread)>,
     pub(super) reception: Arc<Reception>,
     tls: Option<tls::Tls>,
     /// What the managed identity needs, if there is one.
@@ -51,11 +52,16 @@ impl Server {
         let seed = config.seed_file.as_deref().map(|path| read_seed(&world, path));
         let mut seed = seed.transpose()?.unwrap_or_default();
         let (addresses, listeners) = Addresses::bind(&config)?;
+        let served: Vec<_> = config.served().map(|(service, _)| service).collect();
         seed.add_queues(config.queues);
         seed.add_containers(config.containers);
-        let serves_blobs = config.blob.duty == Duty::Serve;
-        if seed.has_containers() && !serves_blobs {
-            log::warn!("the containers are created, but Blob is not served; add --blob");
+        seed.add_tables(config.tables);
+        let is_aside = |service: &ServiceKind| *service != ServiceKind::Queue;
+        for service in
+            seed.services().filter(|service| is_aside(service) && !served.contains(service))
+        {
+            let noun = service.resource_noun();
+            log::warn!("the {noun}s are created, but {service:?} is not served; add --{service}");
         }
         let disk =
             location.map(|location| engine::open(&world, location, config.fsync)).transpose()?;
@@ -81,16 +87,19 @@ impl Server {
             memory_limit,
             strict: config.strict,
             fault_plan: FaultPlan::new(config.faults, config.chaos_seed).context("--fault")?,
-            azurite_blobs: config.location.filter(|_| serves_blobs),
+            served: served.clone(),
         };
         let engine = Arc::new(Engine::start(setup, disk)?);
         let (metrics, stopping, secure) =
             (Arc::new(Metrics::default()), CancellationToken::new(), tls.is_some());
-        let services = [(ServiceKind::Queue, config.queue), (ServiceKind::Blob, config.blob)];
-        let served = services.into_iter().filter(|(_, port)| port.duty == Duty::Serve);
+        let start_thread = |service| {
+            anyhow::Ok((Role::Service(service), SideThread::start(&format!("linarite-{service}"))?))
+        };
+        let side_threads =
+            served.iter().copied().filter(is_aside).map(start_thread).try_collect()?;
         let certificate = tls.as_ref().and_then(|tls| tls.certificate.as_deref());
         let offer = Offer {
-            services: served.map(|(service, _)| service).collect(),
+            services: served,
             certificate: certificate.map(|path| path.to_string_lossy().into()),
         };
         let reception = Reception {
@@ -124,7 +133,7 @@ impl Server {
         Ok(Self {
             addresses,
             listeners,
-            blob_thread: serves_blobs.then(|| SideThread::start("linarite-blob")).transpose()?,
+            side_threads,
             reception: Arc::new(reception),
             tls,
             identity_variables: identity_variables.unwrap_or_default(),
@@ -175,8 +184,8 @@ impl Server {
         for (listener, role) in self.listeners.drain(..) {
             let accepting =
                 stopping.clone().run_until_cancelled_owned(door.clone().accept_all(listener, role));
-            match self.blob_thread.as_ref().filter(|_| role == Role::Blob) {
-                Some(thread) => tasks.spawn_on(accepting, &thread.runtime),
+            match self.side_threads.iter().find(|(own, _)| *own == role) {
+                Some((_, thread)) => tasks.spawn_on(accepting, &thread.runtime),
                 None => tasks.spawn(accepting),
             };
         }

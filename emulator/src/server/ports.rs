@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow};
 use tokio::net::TcpSocket;
 
 use super::{Config, Duty, Port, connection::Role};
-use crate::auth::Origins;
+use crate::{auth::Origins, azure::ServiceKind};
 
 const BACKLOG: u32 = 4096;
 
@@ -39,21 +39,25 @@ impl Addresses {
                 ));
                 Ok(bound)
             };
-        let no_table = "Linarite does not emulate Table storage.";
         let mut addresses = Self {
             queue: open(
                 config.queue,
-                Role::Queue,
+                Role::Service(ServiceKind::Queue),
                 "This Linarite serves no queues. Run it as azurite.",
                 no_queue_port,
             )?,
             blob: open(
                 config.blob,
-                Role::Blob,
+                Role::Service(ServiceKind::Blob),
                 "This Linarite serves no blobs. Start it with --blob.",
                 no_other_port,
             )?,
-            table: open(config.table, Role::NotServed(no_table), no_table, no_other_port)?,
+            table: open(
+                config.table,
+                Role::Service(ServiceKind::Table),
+                "This Linarite serves no tables. Start it with --table.",
+                no_other_port,
+            )?,
             tokens: None,
             secure: config.tls.is_some(),
         };
@@ -65,14 +69,25 @@ impl Addresses {
         Ok((addresses, listeners))
     }
 
+    pub(crate) fn of(&self, service: ServiceKind) -> SocketAddr {
+        match service {
+            ServiceKind::Queue => self.queue,
+            ServiceKind::Blob => self.blob,
+            ServiceKind::Table => self.table,
+        }
+    }
+
+    /// For a client on this machine.
+    pub(crate) fn origin(&self, service: ServiceKind) -> String {
+        self.url_of(reachable(self.of(service)))
+    }
+
     pub(crate) fn url_of(&self, address: SocketAddr) -> String {
         format!("{}://{address}", if self.secure { "https" } else { "http" })
     }
 
-    /// For a client on this machine.
     pub(crate) fn origins(&self) -> Origins {
-        let [blob, queue, table] =
-            [self.blob, self.queue, self.table].map(|address| self.url_of(reachable(address)));
+        let [queue, blob, table] = ServiceKind::ALL.map(|service| self.origin(service));
         Origins { blob, queue, table }
     }
 }
@@ -112,7 +127,7 @@ fn no_queue_port(address: SocketAddr, error: &io::Error) -> anyhow::Error {
 fn no_other_port(address: SocketAddr, error: &io::Error) -> anyhow::Error {
     anyhow!(
         "cannot listen on {address} for Blob or Table: {error}. Run as azurite-queue, without \
-         --blob, to leave those ports alone, or choose others with --blobPort and --tablePort"
+         --blob and --table, to leave those ports alone, or choose others with --blobPort and --tablePort"
     )
 }
 

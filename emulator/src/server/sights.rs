@@ -87,7 +87,7 @@ impl From<EventView> for Event {
     }
 }
 
-/// A request to Queue or Blob, and how it was answered.
+/// A request to Queue, Blob or Table, and how it was answered.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Request {
@@ -101,6 +101,8 @@ pub struct Request {
     pub container: Option<String>,
     /// The blob that it names.
     pub blob: Option<String>,
+    /// The table that it names, in lower case.
+    pub table: Option<String>,
     /// `None` if a fault closed the connection.
     pub status: Option<u16>,
     /// Azure's name for the refusal, such as `MessageNotFound`.
@@ -123,7 +125,12 @@ impl From<RequestRecord> for Request {
             operation: target.operation,
             queue: resource(ServiceKind::Queue),
             container: resource(ServiceKind::Blob),
-            blob: target.item.as_deref().map(str::to_owned),
+            blob: target
+                .item
+                .as_deref()
+                .filter(|_| target.service == ServiceKind::Blob)
+                .map(str::to_owned),
+            table: resource(ServiceKind::Table),
             status,
             error_code: error_code.map(str::to_owned),
             reason: reason.map(Into::into),

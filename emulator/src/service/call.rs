@@ -1,6 +1,7 @@
 //! An authorized request, and the operations that every service has.
 
 use hyper::{HeaderMap, StatusCode, header, http::Extensions};
+use uuid::Uuid;
 
 use super::{OnAccount, Reply};
 use crate::{
@@ -20,6 +21,7 @@ pub(crate) struct Call<'a> {
     /// The body of an operation that takes [`super::Intake::Content`].
     pub(crate) content: Option<&'a Written>,
     pub(crate) peer: &'a Peer,
+    pub(crate) request_id: Uuid,
     /// Of the fault that fired. Only [`Effect::InService`] is left to carry out.
     pub(crate) effect: Option<Effect>,
 }

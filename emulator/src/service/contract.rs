@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hyper::http::request::Parts;
 
-use super::{Call, Reply, Spec};
+use super::{Call, Refused, Reply, Spec};
 use crate::{
     accounts::{Account, faults::EffectName},
     auth::SasScheme,
@@ -14,6 +14,8 @@ use crate::{
 /// One service of one account.
 pub(crate) trait Service {
     const SAS: &'static SasScheme;
+    /// Far more than the longest SAS needs.
+    const MAX_URL_BYTES: usize = 16 * 1024;
     type Route: Route;
 
     /// `path` is what follows the account, still percent-encoded.
@@ -21,6 +23,16 @@ pub(crate) trait Service {
 
     /// Its refusal of a body that is over the operation's limit.
     fn too_large(why: String) -> Error;
+
+    /// Its answer to a request that is refused, before it is routed or after.
+    fn refuse(refused: Refused<'_>, _: &Parts, _: &Query<'_>, _is_routed: bool) -> Reply {
+        refused.in_xml()
+    }
+
+    /// What an operation is on, where only its body says so.
+    fn resource_in_body(_: &Self::Route, _: &Call<'_>) -> Option<ResourceName> {
+        None
+    }
 
     fn account(&self) -> &Account;
 
@@ -59,7 +71,7 @@ pub(crate) trait Route {
     /// `None` for an operation on the account.
     fn resource(&self) -> Option<&ResourceName>;
 
-    /// The blob within the resource.
+    /// The blob or entity within the resource.
     fn item(&self) -> Option<&Arc<str>> {
         None
     }

@@ -1,4 +1,4 @@
-//! The names of deleted queues or containers, which Azure keeps for a while.
+//! The names of deleted queues, containers or tables, which Azure keeps for a while.
 
 use std::collections::{BTreeMap, VecDeque};
 

@@ -4,8 +4,10 @@ mod call;
 mod contract;
 mod kept_names;
 mod on_account;
+mod refused;
 mod reply;
 mod roster;
+pub(crate) mod shelf;
 mod small_uploads;
 mod spec;
 pub(crate) mod upload;
@@ -15,6 +17,7 @@ pub(crate) use self::{
     contract::{CopySource, Route, Service},
     kept_names::KeptNames,
     on_account::{OnAccount, unknown_comp},
+    refused::Refused,
     reply::Reply,
     roster::{MAX_NUMBER, Roster},
     small_uploads::SmallUploads,

@@ -2,9 +2,9 @@
 
 use hyper::{HeaderMap, StatusCode, http::Extensions};
 
-use crate::azure::body::Body;
+use crate::azure::{Error, body::Body};
 
-/// A successful operation's part of the response.
+/// A service's part of the response.
 pub(crate) struct Reply {
     pub(crate) status: StatusCode,
     pub(crate) xml: Vec<u8>,
@@ -17,6 +17,9 @@ pub(crate) struct Extra {
     pub(crate) extensions: Extensions,
     /// A body that is not XML, which the headers describe.
     pub(crate) content: Option<Body>,
+    /// One that the body reports under a good status, for the logs.
+    pub(crate) inner_refusal: Option<Error>,
+    pub(crate) omits_version: bool,
 }
 
 impl Reply {
@@ -38,7 +41,14 @@ impl Reply {
         extensions: Extensions,
         content: Option<Body>,
     ) -> Self {
-        let extra = Extra { headers, extensions, content };
+        let extra =
+            Extra { headers, extensions, content, inner_refusal: None, omits_version: false };
         Self { status, xml: Vec::new(), extra: Some(Box::new(extra)) }
+    }
+
+    /// For one that has headers.
+    pub(crate) fn with(mut self, change: impl FnOnce(&mut Extra)) -> Self {
+        self.extra.as_deref_mut().map(change);
+        self
     }
 }

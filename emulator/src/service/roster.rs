@@ -1,4 +1,4 @@
-//! The queues or the containers of all accounts while records are replayed: each under its
+//! The queues, containers or tables of all accounts while records are replayed: each under its
 //! number, and once it is published, under its account and name as well.
 
 use std::{borrow::Borrow, collections::BTreeMap, fmt::Display, str::FromStr};
@@ -27,7 +27,8 @@ impl<N, T> Default for Roster<N, T> {
 }
 
 fn recovered_name<N: FromStr>(number: u64) -> N {
-    format!("recovered-{number}").parse().ok().expect("a valid name")
+    let mut spellings = ["recovered-", "recovered"].into_iter();
+    spellings.find_map(|start| format!("{start}{number}").parse().ok()).expect("a valid name")
 }
 
 impl<N: Ord + Clone + Borrow<str> + FromStr + Display, T> Roster<N, T> {
@@ -85,8 +86,11 @@ impl<N: Ord + Clone + Borrow<str> + FromStr + Display, T> Roster<N, T> {
 
     /// Removes what an account has listed, and returns it.
     pub(crate) fn take(&mut self, account: &str) -> Vec<(u64, N, T)> {
-        let listed = self.listed.remove(account).unwrap_or_default().into_iter();
-        let take = |(name, id)| (id, name, self.entries.remove(&id).expect("it is listed").item);
+        let listed = self.listed.remove(account).unwrap_or_default().into_values();
+        let take = |id| {
+            let Entry { name, item, .. } = self.entries.remove(&id).expect("it is listed");
+            (id, name, item)
+        };
         listed.map(take).collect()
     }
 

@@ -8,6 +8,7 @@ use std::{
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use itertools::Itertools;
 use serde::{
     Deserializer,
     de::{self, DeserializeOwned, DeserializeSeed, value::MapAccessDeserializer},
@@ -110,6 +111,16 @@ pub(crate) fn read_field<'de, A: de::MapAccess<'de>, S: DeserializeSeed<'de>>(
         return Err(de::Error::duplicate_field(name));
     }
     object.next_value_seed(reader).map(|value| *slot = Some(value))
+}
+
+pub(crate) fn refuse_twins<'a>(
+    noun: &str,
+    names: impl Iterator<Item = &'a str>,
+) -> Result<(), String> {
+    names
+        .duplicates()
+        .next()
+        .map_or(Ok(()), |name| Err(format!("the {noun} {name:?} is listed twice")))
 }
 
 /// Reads one JSON document as editors save it, with or without a byte order mark.

@@ -9,14 +9,13 @@ import { capitalised, count, duration, plural, size } from "../format.js";
 import { icon } from "../icons.js";
 import { linkedRow, rowLink, table } from "../list.js";
 import { at, feed, here, route } from "../store.js";
-import { blank, button, checkbox, chips, field, input, pageLinks, searchBox } from "../widgets.js";
+import { blank, button, checkbox, chips, field, forwardLinks, input, searchBox, servingNotice } from "../widgets.js";
 import { blobDetail } from "./blob.js";
 import {
   containerNamed,
   containers,
   deleteContainer,
   leaseLabel,
-  servingNotice,
 } from "./containers.js";
 
 /** @import { Container, StoredBlob } from "../api.js" */
@@ -31,12 +30,6 @@ const COLUMNS = {
   "number size": "Size",
   "number optional": "Changed",
 };
-
-/**
- * For each page that was reached by Next, the page before it: a listing leads only forwards.
- * @type {Map<string, string>}
- */
-const previousPages = new Map();
 
 /** @type {Feed<Listing>} */
 const listing = feed({
@@ -58,7 +51,7 @@ export function blobsView() {
   const { folders = [], blobs = [] } = listing.value ?? {};
   return [
     heading(container),
-    servingNotice(),
+    servingNotice("blob"),
     h(
       "div.split",
       h(
@@ -147,9 +140,6 @@ function blobRow({ name, lease, contentType, bytes, lastModified }) {
  * @param {number} blobs
  */
 function pager(container, folders, blobs) {
-  const next = listing.value?.next ? here({ page: listing.value.next, open: "" }) : undefined;
-  const present = here({ open: "" });
-  if (next) previousPages.set(next, present);
   const shown = `${folders ? `${plural(folders, "folder")} and ` : ""}${plural(blobs, "blob")}`;
   return h(
     "footer.foot",
@@ -157,11 +147,7 @@ function pager(container, folders, blobs) {
       "span",
       `${shown} here; ${count(container.blobs)} in the container, ${size(container.bytes)}`,
     ),
-    pageLinks({
-      First: route.page ? here({ page: "", open: "" }) : undefined,
-      Previous: previousPages.get(present),
-      Next: next,
-    }),
+    forwardLinks(listing.value?.next),
   );
 }
 

@@ -6,8 +6,8 @@ import { h } from "../dom.js";
 import { capitalised, count, duration, plural, size } from "../format.js";
 import { icon } from "../icons.js";
 import { linkedRow, longTable, rowLink } from "../list.js";
-import { at, currentAccount, directory, feed, refresh, replace, route } from "../store.js";
-import { blank, button, nameField, notice, searchBox } from "../widgets.js";
+import { at, currentAccount, feed, refresh, replace, route } from "../store.js";
+import { blank, button, nameField, searchBox, servingNotice } from "../widgets.js";
 
 /** @import { Container, Lease } from "../api.js" */
 /** @import { Feed } from "../feed.js" */
@@ -55,16 +55,6 @@ export function leaseLabel(lease) {
   );
 }
 
-export function servingNotice() {
-  const text = [
-    h("strong", "Blob is not served."),
-    " Applications can reach these only if the server starts with ",
-    h("code", "--blob"),
-    ".",
-  ];
-  return !directory.last?.server.services.includes("blob") && notice("warning", "alert", text);
-}
-
 export function containersView() {
   const all = containers.value;
   const part = route.search.trim().toLowerCase();
@@ -86,7 +76,7 @@ export function containersView() {
         button("New container", createContainer, { icon: "plus", class: "primary" }),
       ),
     ),
-    servingNotice(),
+    servingNotice("blob"),
     h("div.ruled"),
     longTable({
       label: "Containers",

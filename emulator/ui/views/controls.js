@@ -55,7 +55,7 @@ export function controlsView({ faults, offsetMs }) {
         "Data",
         "An export is also a seed file, so a state that shows a bug can become a test.",
         setting(
-          "Save all queues, messages, containers and blobs as JSON.",
+          "Save all queues, messages, blobs and tables as JSON.",
           button("Export", exportState),
         ),
         setting("Replace them with those of an export.", button("Import", importState)),
@@ -132,7 +132,7 @@ function reset() {
     body: () =>
       h(
         "p",
-        "This deletes all queues, messages, containers, blobs, fault rules, findings and logged requests, turns the clock back, and loads the seed data again.",
+        "This deletes all queues, messages, containers, blobs, tables, fault rules, findings and logged requests, turns the clock back, and loads the seed data again.",
       ),
     verb: "Reset account",
     destroys: true,

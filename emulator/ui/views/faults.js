@@ -8,7 +8,7 @@ import { capitalised, count, plural } from "../format.js";
 import { route } from "../store.js";
 import { durationHint, field, iconButton, input } from "../widgets.js";
 
-/** @import { Fault } from "../api.js" */
+/** @import { Fault, Service } from "../api.js" */
 /** @import { Values } from "../dialog.js" */
 
 /** @type {Record<string, {label: string, hint: string}>} */
@@ -17,14 +17,29 @@ const EFFECTS = {
   delay: { label: "Delay", hint: "Waits, then performs the operation." },
   throttle: {
     label: "Throttle",
-    hint: "Answers ServerBusy beyond a rate, for each queue or container.",
+    hint: "Answers ServerBusy beyond a rate, for each queue, container or table.",
   },
   disconnect: { label: "Disconnect", hint: "Closes the connection instead of performing it." },
   "drop-reply": { label: "Drop the reply", hint: "Performs it, then closes without an answer." },
   duplicate: { label: "Deliver twice", hint: "Delivers received messages once more." },
   reorder: { label: "Reorder", hint: "Delivers messages out of order." },
+  "short-page": { label: "Shorten the page", hint: "Ends a page early, with a continuation." },
 };
-const DELIVERY_EFFECTS = ["duplicate", "reorder"];
+/**
+ * The effects that suit only some operations of one service.
+ * @type {Record<string, {service: Service, operations: string[]}>}
+ */
+const NARROW_EFFECTS = {
+  duplicate: { service: "queue", operations: ["GetMessages"] },
+  reorder: { service: "queue", operations: ["GetMessages"] },
+  "short-page": { service: "table", operations: ["QueryEntities", "QueryTables"] },
+};
+/** The field that names what each service holds, and an example for it. */
+const RESOURCES = /** @type {const} */ ({
+  queue: ["queue", "orders-*"],
+  blob: ["container", "uploads-*"],
+  table: ["table", "jobs*"],
+});
 const CODES = ["ServerBusy", "OperationTimedOut", "InternalError"];
 const OPERATIONS = {
   queue: `PutMessage GetMessages PeekMessages UpdateMessage DeleteMessage ClearMessages
@@ -34,7 +49,10 @@ const OPERATIONS = {
     SetBlobTags ListBlobs CreateContainer DeleteContainer GetContainerProperties
     GetContainerMetadata SetContainerMetadata GetContainerAcl SetContainerAcl LeaseContainer
     ListContainers GetAccountInfo`,
-  both: "GetServiceProperties SetServiceProperties GetServiceStats GetUserDelegationKey Preflight",
+  table: `QueryEntities GetEntity InsertEntity UpdateEntity MergeEntity InsertOrReplaceEntity
+    InsertOrMergeEntity DeleteEntity EntityGroupTransaction QueryTables CreateTable DeleteTable
+    GetTableAcl SetTableAcl`,
+  all: "GetServiceProperties SetServiceProperties GetServiceStats GetUserDelegationKey Preflight",
 };
 
 /** @param {Fault} fault */
@@ -45,10 +63,10 @@ function effectOf({ effect, code, delay, rate }) {
 }
 
 /** @param {Fault} fault */
-function scopeOf({ service = "queue", operation, queue, container, probability = 1 }) {
+function scopeOf({ service = "queue", operation, queue, container, table, probability = 1 }) {
   const share = probability < 1 ? `${Number((probability * 100).toPrecision(6))}% of` : "all";
-  const target =
-    queue ?? (container ? `the container ${container}` : `the ${capitalised(service)} service`);
+  const name = container ?? table;
+  const target = queue ?? (name ? `the ${RESOURCES[service][0]} ${name}` : `the ${capitalised(service)} service`);
   return [share, operation, "requests to", target].filter(Boolean).join(" ");
 }
 
@@ -100,6 +118,7 @@ export function addFault() {
       operation,
       queue,
       container,
+      table,
       times,
       percent,
     }) {
@@ -112,6 +131,7 @@ export function addFault() {
         operation: operation || undefined,
         queue: queue?.trim() || undefined,
         container: container?.trim() || undefined,
+        table: table?.trim() || undefined,
         times: times ? Number(times) : undefined,
         probability: percent ? Number(percent) / 100 : undefined,
       });
@@ -127,14 +147,14 @@ function faultForm({ effect = "error", service, delay = "2s" }) {
   const effects = Object.entries(EFFECTS).map(([value, { label }]) =>
     h("option", { value }, label),
   );
-  const onDelivery = DELIVERY_EFFECTS.includes(effect);
-  const services = (onDelivery ? ["queue"] : ["queue", "blob"]).map((value) =>
-    h("option", { value }, capitalised(value)),
-  );
-  const isBlob = service === "blob" && !onDelivery;
-  const names = `${isBlob ? OPERATIONS.blob : OPERATIONS.queue} ${OPERATIONS.both}`.split(/\s+/);
-  const operations = onDelivery
-    ? options(["GetMessages"])
+  const narrow = NARROW_EFFECTS[effect];
+  const offered = narrow ? [narrow.service] : /** @type {Service[]} */ (Object.keys(RESOURCES));
+  const services = offered.map((value) => h("option", { key: value, value }, capitalised(value)));
+  const chosen = offered.find((each) => each === service) ?? offered[0] ?? "queue";
+  const [resource, example] = RESOURCES[chosen];
+  const names = `${OPERATIONS[chosen]} ${OPERATIONS.all}`.split(/\s+/);
+  const operations = narrow
+    ? options(narrow.operations)
     : [h("option", { value: "" }, "Any"), ...options(names)];
   const whole = { type: "number", min: 1 };
   const percent = { type: "number", min: 0, max: 100, step: "any", placeholder: "100" };
@@ -158,9 +178,7 @@ function faultForm({ effect = "error", service, delay = "2s" }) {
       field("Service", h("select", { name: "service" }, services)),
       field("Operation", h("select", { key: operations.length, name: "operation" }, operations)),
     ),
-    isBlob
-      ? field("Container", input("container", { placeholder: "Any, or uploads-*" }))
-      : field("Queue", input("queue", { placeholder: "Any, or orders-*" })),
+    field(capitalised(resource), input(resource, { placeholder: `Any, or ${example}` })),
     h(
       "div.pair",
       field("Percent of requests", input("percent", percent)),

@@ -12,18 +12,22 @@ import { route } from "../store.js";
  * @typedef {object} Inventory
  * @property {Record<string, number>} queues The number of messages in each.
  * @property {Record<string, number>} containers The number of blobs in each.
+ * @property {Record<string, number>} tables The number of entities in each.
  * @property {Properties} properties
  * @property {Properties} blobProperties
+ * @property {Properties} tableProperties
  */
 
 const MAX_NAMES = 5;
 const HOLDERS = /** @type {const} */ ([
   ["queues", "queue", "message"],
   ["containers", "container", "blob"],
+  ["tables", "table", "entity"],
 ]);
 const SERVICES = /** @type {const} */ ([
   ["properties", "Queue"],
   ["blobProperties", "Blob"],
+  ["tableProperties", "Table"],
 ]);
 
 export function importState() {
@@ -76,11 +80,11 @@ function confirmImport(account, name, content, { before, after }) {
     ([key]) => !isEqual({ ...before[key], cors: [] }, { ...after[key], cors: [] }),
   ).map(([, service]) => `Other logging, metrics or version settings for ${service}`);
   const body = [
-    h("p", `This replaces all that ${account} holds, also queues and containers of the same name.`),
+    h("p", `This replaces all that ${account} holds, also what has the same name.`),
     side(
       "Comes",
       [...describe(after, before), ...settings],
-      "Nothing: the file holds no queue or container",
+      "Nothing: the file holds no queue, container or table",
     ),
     side("Goes", describe(before, after), "Nothing: the account is empty"),
   ];

@@ -1,4 +1,4 @@
-// The live log of requests to the Queue and Blob services, and why each refused one was refused.
+// The live log of requests to the storage services, and why each refused one was refused.
 
 import { get } from "../api.js";
 import { blobLink } from "../blob-address.js";
@@ -77,17 +77,18 @@ function togglePause() {
 }
 
 /** @param {LoggedRequest} request */
-function failed({ status }) {
-  return status === null || status >= 400;
+function failed({ status, errorCode }) {
+  // A transaction that fails is a 202 all the same.
+  return status === null || status >= 400 || (status === 202 && errorCode !== null);
 }
 
 /**
- * The tag tells a container from a queue of the same name.
+ * The tag tells a container or table from a queue of the same name.
  * @param {LoggedRequest} request
  */
-function resourceOf({ service, queue, container, blob, requestLine }) {
-  const path = requestLine?.split(" ")[1] ?? [queue, container, blob].filter(Boolean).join("/");
-  return { tag: service === "blob" ? "Blob" : "", path };
+function resourceOf({ service, queue, container, blob, table, entity, requestLine }) {
+  const path = requestLine?.split(" ")[1] ?? [queue, container, blob, table, entity].filter(Boolean).join("/");
+  return { tag: service === "queue" ? "" : capitalised(service), path };
 }
 
 /** @param {LoggedRequest} request */
@@ -231,7 +232,7 @@ function row(request) {
 function requestDetail(request) {
   if (!request)
     return detail("Request", "Request", blank("search", "This request has left the log"));
-  const { service, queue, container, blob, fault, requestLine } = request;
+  const { service, queue, container, blob, table, entity, fault, requestLine } = request;
   const { account } = route;
   const { summary, lines } = explainRefusal(request.reason ?? "", service);
   const code = errorOf(request);
@@ -248,6 +249,8 @@ function requestDetail(request) {
         "Blob",
         container && blob && h("a", { href: blobLink({ account, container, name: blob }) }, blob),
       ],
+      ["Table", table && h("a", { href: at({ table }) }, table)],
+      ["Entity", table && entity && h("a", { href: at({ table, open: entity }) }, entity)],
       ["Request", requestLine && h("code", requestLine)],
       ["Time", h("time", { title: request.time }, moment(request.time))],
       ["Took", latency(request.durationMicros)],

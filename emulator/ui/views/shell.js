@@ -3,6 +3,9 @@
 import { hasStatus, Refusal } from "../api.js";
 import { h } from "../dom.js";
 import { capitalised, compact, duration } from "../format.js";
+import { subjectOf } from "../route.js";
+import { entitiesView } from "./entities.js";
+import { tablesView } from "./tables.js";
 import { at, currentAccount, directory, outage, overview, route } from "../store.js";
 import { blank, button, notice } from "../widgets.js";
 import { blobsView } from "./blobs.js";
@@ -20,13 +23,13 @@ import { tokenPrompt } from "./token.js";
 export function title() {
   const poison = overview.value?.poison ?? 0;
   const prefix = outage() ? "(offline) " : poison > 0 ? `(${compact(poison)} poison) ` : "";
-  return `${prefix}${route.queue || route.container || capitalised(route.view)} · Linarite`;
+  return `${prefix}${subjectOf(route) || capitalised(route.view)} · Linarite`;
 }
 
 export function shell() {
   const error = outage();
   if (hasStatus(error, 401)) return tokenPrompt();
-  const place = `${route.account} ${route.view} ${route.queue} ${route.container}`;
+  const place = `${route.account} ${route.view} ${subjectOf(route)}`;
   return [
     sidebar(),
     h(
@@ -56,6 +59,8 @@ function view() {
       return findingsView(state.findings);
     case "blobs":
       return route.container ? blobsView() : containersView();
+    case "tables":
+      return route.table ? entitiesView() : tablesView();
     case "requests":
       return requestsView();
     case "controls":

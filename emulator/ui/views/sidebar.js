@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { capitalised, compact, count, plural } from "../format.js";
 import { icon } from "../icons.js";
 import { isMistake, sourceOf } from "../queue.js";
-import { VIEWS } from "../route.js";
+import { subjectOf, VIEWS } from "../route.js";
 import { at, directory, outage, overview, route } from "../store.js";
 import { toggleTheme } from "../theme.js";
 import { iconButton } from "../widgets.js";
@@ -76,7 +76,7 @@ function accountSwitcher() {
  * @param {Child} [badge]
  */
 function sectionLink(view, badge) {
-  const current = view === route.view && (route.queue || route.container ? "true" : "page");
+  const current = view === route.view && (subjectOf(route) ? "true" : "page");
   const props = { href: at({ view }), "aria-current": current };
   return h("a", props, icon(view), h("span.name", capitalised(view)), badge);
 }

@@ -44,6 +44,10 @@ impl Managed {
         Client::new(port_in(&self.variable("AZURE_STORAGE_BLOB_ENDPOINT")))
     }
 
+    pub(crate) fn table_guest(&self) -> Client {
+        Client::for_tables(port_in(&self.variable("AZURE_STORAGE_TABLE_ENDPOINT"))).unsigned()
+    }
+
     pub(crate) fn control(&self, method: &str, path: &str) -> Request {
         self.emulator.guest().control(method, &format!("/accounts/{ACCOUNT}{path}"))
     }

@@ -87,8 +87,15 @@ impl Armed {
                 *count += 1;
                 (*count > rule.rate?).then_some(Effect::Fail(Code::Throttled))?
             }
-            EffectName::Duplicate | EffectName::Reorder if !would_show(rule.effect) => return None,
+            EffectName::Duplicate | EffectName::Reorder | EffectName::ShortPage
+                if !would_show(rule.effect) =>
+            {
+                return None;
+            }
             EffectName::Duplicate => Effect::InService(ServiceEffect::Duplicate),
+            EffectName::ShortPage => {
+                Effect::InService(ServiceEffect::ShortPage { seed: self.random.u64(..) })
+            }
             EffectName::Reorder => {
                 Effect::InService(ServiceEffect::Reorder { seed: self.random.u64(..) })
             }
@@ -121,7 +128,7 @@ struct ArmedRules {
 impl ArmedRules {
     fn arm(&mut self, rule: Rule, planned: Option<usize>) -> Listed {
         self.last_id += 1;
-        let glob = rule.queue.as_deref().or(rule.container.as_deref()).map(WildMatch::new);
+        let glob = rule.pattern().as_deref().map(WildMatch::new);
         let random = fastrand::Rng::with_seed(rule.seed.unwrap_or(0));
         // The plan answers for its own rules, which need fire in only one account.
         let listed =

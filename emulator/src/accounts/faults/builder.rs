@@ -22,6 +22,7 @@ impl Fault {
             operation: None,
             queue: None,
             container: None,
+            table: None,
             service: None,
             code: None,
             delay: None,
@@ -52,7 +53,7 @@ impl Fault {
         Self::new(EffectName::DropReply)
     }
 
-    /// Answers `ServerBusy` to requests beyond this many a second for one queue or container.
+    /// Answers `ServerBusy` to requests beyond this many a second for one queue, container or table.
     pub fn throttle(rate: u32) -> Self {
         Self(Rule { rate: Some(rate), ..Self::new(EffectName::Throttle).0 })
     }
@@ -65,6 +66,11 @@ impl Fault {
     /// Makes Get Messages pick at random among the first 32 visible messages.
     pub fn reorder() -> Self {
         Self::new(EffectName::Reorder)
+    }
+
+    /// Ends a page of a Table query early, or before its first entity, and gives a continuation.
+    pub fn short_page() -> Self {
+        Self::new(EffectName::ShortPage)
     }
 
     /// Matches only this operation.
@@ -85,6 +91,16 @@ impl Fault {
     /// Matches only containers whose name fits this pattern, which may hold `*` and `?`.
     pub fn container(self, pattern: &str) -> Self {
         Self(Rule { container: Some(pattern.into()), ..self.0 })
+    }
+
+    /// Matches requests to the Table service instead. A Table operation or a table implies this.
+    pub fn table_service(self) -> Self {
+        Self(Rule { service: Some(ServiceKind::Table), ..self.0 })
+    }
+
+    /// Matches only tables whose name, in any case, fits this pattern, which may hold `*` and `?`.
+    pub fn table(self, pattern: &str) -> Self {
+        Self(Rule { table: Some(pattern.into()), ..self.0 })
     }
 
     /// Fires at most this often.

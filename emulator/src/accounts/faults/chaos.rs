@@ -12,11 +12,12 @@ use super::{Effect, EffectName, ServiceEffect};
 use crate::azure::{Code, Operation};
 
 /// Each effect, with the share of the requests that it can act on that it does act on.
-const SHARES: [(EffectName, f64); 4] = [
+const SHARES: [(EffectName, f64); 5] = [
     (EffectName::Duplicate, 0.05),
     (EffectName::Reorder, 0.10),
     (EffectName::Error, 0.03),
     (EffectName::DropReply, 0.03),
+    (EffectName::ShortPage, 0.20),
 ];
 /// The calls of an operation that succeed after one has failed, so that an SDK's retries get through.
 const RESPITE: u8 = 3;
@@ -26,7 +27,7 @@ pub(crate) struct Chaos {
     pub(crate) seed: u64,
     seeds: Mutex<Rng>,
     /// How often each of [`SHARES`] has fired.
-    tally: [AtomicU64; 4],
+    tally: [AtomicU64; 5],
 }
 
 impl Chaos {
@@ -39,8 +40,8 @@ impl Chaos {
         Dice { seed: self.seeds.lock().u64(..), streams: HashMap::new() }
     }
 
-    /// Duplicates, reorderings, 503s and lost replies so far.
-    pub(crate) fn tally(&self) -> [u64; 4] {
+    /// Duplicates, reorderings, 503s, lost replies and short pages so far.
+    pub(crate) fn tally(&self) -> [u64; 5] {
         self.tally.each_ref().map(|count| count.load(Relaxed))
     }
 }
@@ -88,6 +89,9 @@ impl Dice {
             EffectName::Duplicate if is_receive => Effect::InService(ServiceEffect::Duplicate),
             EffectName::Reorder if is_receive && would_show(name) => {
                 Effect::InService(ServiceEffect::Reorder { seed })
+            }
+            EffectName::ShortPage if would_show(name) => {
+                Effect::InService(ServiceEffect::ShortPage { seed })
             }
             EffectName::Error if may_fail => Effect::Fail(Code::ServerBusy),
             EffectName::DropReply if may_fail && can_lose_reply => Effect::DropReply,

@@ -28,6 +28,7 @@ impl Effect {
 pub(crate) enum ServiceEffect {
     Duplicate,
     Reorder { seed: u64 },
+    ShortPage { seed: u64 },
 }
 
 /// Which rule fired, for the logs.

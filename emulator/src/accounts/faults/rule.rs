@@ -1,6 +1,6 @@
 //! A fault rule as it is written, and the checks on it.
 
-use std::time::Duration;
+use std::{borrow::Cow, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +39,7 @@ pub(crate) enum EffectName {
     Throttle,
     Duplicate,
     Reorder,
+    ShortPage,
 }
 
 /// A rule as it is written in JSON.
@@ -52,6 +53,8 @@ pub(crate) struct Rule {
     pub(super) queue: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) container: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) table: Option<String>,
     /// Queue, unless this or another field says otherwise.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) service: Option<ServiceKind>,
@@ -72,7 +75,7 @@ pub(crate) struct Rule {
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum BadRule {
     #[error("{0}: {1}")]
-    Field(&'static str, &'static str),
+    Field(&'static str, Cow<'static, str>),
     #[error("the account already has {MAX_RULES} fault rules, which is the limit")]
     TooMany,
 }
@@ -80,6 +83,42 @@ pub(crate) enum BadRule {
 impl Rule {
     pub(super) fn service(&self) -> ServiceKind {
         self.service.unwrap_or(ServiceKind::Queue)
+    }
+
+    /// The patterns that it gives for the names of each service's resources.
+    fn patterns(&self) -> impl Iterator<Item = (ServiceKind, &str)> {
+        let fields = [&self.queue, &self.container, &self.table];
+        ServiceKind::ALL
+            .into_iter()
+            .zip(fields)
+            .filter_map(|(service, pattern)| Some((service, pattern.as_deref()?)))
+    }
+
+    /// In lower case, as the names of tables are matched.
+    pub(super) fn pattern(&self) -> Option<String> {
+        self.patterns().next().map(|(_, pattern)| pattern.to_ascii_lowercase())
+    }
+
+    fn check_pattern(&self, of: ServiceKind, pattern: &str) -> Result<(), BadRule> {
+        let is_allowed = |byte| match byte {
+            b'a'..=b'z' | b'0'..=b'9' | b'*' | b'?' => true,
+            b'-' => of != ServiceKind::Table,
+            b'$' => of == ServiceKind::Blob,
+            b'A'..=b'Z' => of == ServiceKind::Table,
+            _ => false,
+        };
+        let noun = of.resource_noun();
+        let problem =
+            if !(1..=MAX_GLOB_BYTES).contains(&pattern.len()) || !pattern.bytes().all(is_allowed) {
+                format!("must be a {noun} name, in which * and ? are wildcards")
+            } else if self.operation.is_some_and(Operation::is_on_account) {
+                format!("this operation is on the account, not on a {noun}")
+            } else if of != self.service() {
+                format!("this rule is for {}s", self.service().resource_noun())
+            } else {
+                return Ok(());
+            };
+        Err(BadRule::Field(noun, problem.into()))
     }
 
     pub(super) fn report_unused(&self, findings: &mut Findings) {
@@ -95,18 +134,13 @@ impl Rule {
         use EffectName as Is;
         let effect = self.effect;
         let on_delivery = matches!(effect, Is::Duplicate | Is::Reorder);
-        let glob = |glob: &String| {
-            (1..=MAX_GLOB_BYTES).contains(&glob.len())
-                && glob.bytes().all(
-                    |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'$' | b'*' | b'?'),
-                )
-        };
         let implied = self.operation.and_then(Operation::service);
-        let implied = implied.or(self.container.as_ref().map(|_| ServiceKind::Blob));
+        let implied = implied.or(self.patterns().last().map(|(service, _)| service));
+        let implied = implied.or((effect == Is::ShortPage).then_some(ServiceKind::Table));
         self.service = self.service.or(implied.filter(|&service| service != ServiceKind::Queue));
-        let (service, is_on_account) =
-            (self.service(), self.operation.is_some_and(Operation::is_on_account));
-        let is_blob = service == ServiceKind::Blob;
+        let service = self.service();
+        let is_query =
+            |operation| matches!(operation, Operation::QueryEntities | Operation::QueryTables);
         let faults = [
             (
                 self.code.is_some() && effect != Is::Error,
@@ -137,45 +171,30 @@ impl Rule {
                 "must be 0 to 1",
             ),
             (
-                !self.queue.iter().all(|queue| glob(queue) && !queue.contains('$')),
-                "queue",
-                "must be a queue name, in which * and ? are wildcards",
-            ),
-            (
-                self.queue.is_some() && is_on_account,
-                "queue",
-                "this operation is on the account, not on a queue",
-            ),
-            (
-                !self.container.iter().all(glob),
-                "container",
-                "must be a container name, in which * and ? are wildcards",
-            ),
-            (
-                self.container.is_some() && is_on_account,
-                "container",
-                "this operation is on the account, not on a container",
-            ),
-            (
-                self.queue.is_some() && is_blob,
-                "queue",
-                "this rule is for Blob, which has containers",
-            ),
-            (self.container.is_some() && !is_blob, "container", "this rule is for queues"),
-            (
                 self.operation.and_then(Operation::service).is_some_and(|own| own != service),
                 "service",
                 "it has no such operation",
             ),
-            (on_delivery && is_blob, "effect", "it works only on GetMessages"),
+            (
+                on_delivery && service != ServiceKind::Queue,
+                "effect",
+                "it works only on GetMessages",
+            ),
+            (
+                effect == Is::ShortPage
+                    && !(service == ServiceKind::Table && self.operation.is_none_or(is_query)),
+                "effect",
+                "it works only on QueryEntities and QueryTables",
+            ),
             (
                 on_delivery && self.operation.is_some_and(|op| op != Operation::GetMessages),
                 "operation",
                 "this effect works only on GetMessages",
             ),
         ];
+        self.patterns().try_for_each(|(of, pattern)| self.check_pattern(of, pattern))?;
         if let Some((_, field, problem)) = faults.into_iter().find(|fault| fault.0) {
-            return Err(BadRule::Field(field, problem));
+            return Err(BadRule::Field(field, problem.into()));
         }
         self.code = self.code.or((effect == Is::Error).then_some(FaultCode::ServerBusy));
         self.rate = self.rate.or((effect == Is::Throttle).then_some(DEFAULT_RATE));

@@ -2,7 +2,6 @@
 
 use std::{fmt, marker::PhantomData};
 
-use itertools::Itertools;
 use serde::{
     Deserialize, Deserializer, Serialize,
     de::{self, DeserializeSeed},
@@ -17,7 +16,7 @@ use crate::{
     accounts::{Allowance, Refusal, content::Batch},
     azure::{Metadata, Policy, ServiceKind, Timestamp},
     blobs::model::{Change, Container, ContainerHead, ContainerName, PublicAccess, Stamp},
-    text::json::{Checked, List, read_field},
+    text::json::{Checked, List, read_field, refuse_twins},
 };
 
 /// One record publishes them together with the queues, and must fit in a frame.
@@ -106,13 +105,6 @@ pub(crate) fn containers_within<'de, 'a>(
         }
         refuse_twins("container", containers.iter().map(|container| &*container.name))
     })
-}
-
-fn refuse_twins<'a>(noun: &str, names: impl Iterator<Item = &'a str>) -> Result<(), String> {
-    names
-        .duplicates()
-        .next()
-        .map_or(Ok(()), |name| Err(format!("the {noun} {name:?} is listed twice")))
 }
 
 #[derive(Clone, Copy)]

@@ -1,22 +1,18 @@
 //! One account's containers by name, under one lock. No content is read or written under it.
 
 use std::{
-    collections::BTreeMap,
-    iter,
-    ops::Bound::{Excluded, Included, Unbounded},
+    ops::Bound::{Included, Unbounded},
     sync::Arc,
     time::Duration,
 };
 
-use parking_lot::Mutex;
-
-use super::{Guard, LockedContainer, locked::Slot, records, stamps::Stamps};
+use super::{Guard, LockedContainer, records, stamps::Stamps};
 use crate::{
-    accounts::{Account, StoredSize, memory::discard},
+    accounts::{Account, Commons, StoredSize},
     azure::{Code, Error},
     blobs::model::{Change, Container, ContainerHead, ContainerName, Leased, Stamp},
-    disk::{ContentId, Record, blob_record::ContainerId},
-    service::KeptNames,
+    disk::{ContentId, Record},
+    service::shelf::{Item, Numbered, Shelf, Slot},
 };
 
 /// How long Azure keeps a deleted container's name at least, and uncommitted blocks at most.
@@ -25,15 +21,21 @@ const BLOCK_LIFE: Duration = Duration::from_hours(7 * 24);
 
 pub(crate) struct BlobStore {
     pub(crate) account: Arc<Account>,
-    pub(super) catalog: Mutex<Catalog>,
+    pub(crate) shelf: Shelf<Container>,
     pub(super) stamps: Stamps,
 }
 
-#[derive(Default)]
-pub(super) struct Catalog {
-    pub(super) containers: BTreeMap<ContainerName, Slot>,
-    /// Only in strict mode.
-    deleting: KeptNames,
+impl Item for Container {
+    type Name = ContainerName;
+
+    fn footprint(&self) -> usize {
+        self.footprint()
+    }
+
+    /// Content in memory counts until it is freed, and the next request may need the room.
+    fn loose_parts(&self, commons: &Commons) -> usize {
+        if commons.journal.is_some() { 1 + self.blobs().len() } else { 0 }
+    }
 }
 
 /// What a container holds.
@@ -53,60 +55,21 @@ fn no_container(name: &ContainerName) -> Error {
 }
 
 impl BlobStore {
-    pub(crate) fn new(
-        account: Arc<Account>,
-        containers: Vec<(ContainerId, ContainerName, Container)>,
-    ) -> Self {
-        let store =
-            Self { stamps: Stamps::new(&account.commons), account, catalog: Mutex::default() };
-        *store.catalog.lock() = store.admit(containers);
-        store
+    pub(crate) fn new(account: Arc<Account>, containers: Numbered<Container>) -> Self {
+        let commons = &account.commons;
+        Self { stamps: Stamps::new(commons), shelf: Shelf::new(commons, containers), account }
     }
 
-    pub(super) fn admit(
-        &self,
-        containers: Vec<(ContainerId, ContainerName, Container)>,
-    ) -> Catalog {
-        self.account.commons.memory.resize(0, containers.iter().map(|new| new.2.footprint()).sum());
-        let slots =
-            containers.into_iter().map(|(id, name, container)| (name, Slot { id, container }));
-        Catalog { containers: slots.collect(), deleting: KeptNames::default() }
-    }
-
-    pub(super) fn release(&self, slots: Vec<Slot>) {
-        let containers = || slots.iter().map(|slot| &slot.container);
-        self.account.commons.memory.resize(containers().map(Container::footprint).sum(), 0);
-        // Content in memory counts until it is freed, and the next request may need the room.
-        if self.account.commons.journal.is_some() {
-            let items = containers().map(|container| 1 + container.blobs().len()).sum();
-            discard(slots, items);
-        }
-    }
-
-    /// In order, one short lock hold each. It may or may not give one that comes or goes meanwhile.
     pub(crate) fn totals(&self) -> impl Iterator<Item = (ContainerName, Totals)> {
-        let mut start = Unbounded;
-        iter::from_fn(move || {
-            let catalog = self.catalog.lock();
-            let (name, Slot { container, .. }) =
-                catalog.containers.range((start.clone(), Unbounded)).next()?;
-            start = Excluded(name.clone());
-            let (blobs, bytes, footprint) =
-                (container.blobs().len(), container.bytes(), container.footprint());
-            Some((name.clone(), Totals { blobs, bytes, footprint }))
+        self.shelf.each(|Slot { item, .. }| Totals {
+            blobs: item.blobs().len(),
+            bytes: item.bytes(),
+            footprint: item.footprint(),
         })
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = ContainerName> {
         self.totals().map(|(name, _)| name)
-    }
-
-    pub(crate) fn has(&self, name: &ContainerName) -> bool {
-        self.catalog.lock().containers.contains_key(name)
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.catalog.lock().containers.is_empty()
     }
 
     /// The memory that this much content takes.
@@ -135,11 +98,11 @@ impl BlobStore {
         first: &str,
         count: usize,
     ) -> Vec<(ContainerName, ContainerHead)> {
-        let catalog = self.catalog.lock();
-        (catalog.containers.range::<str, _>((Included(first.max(prefix)), Unbounded)))
+        let catalog = self.shelf.lock();
+        (catalog.slots.range::<str, _>((Included(first.max(prefix)), Unbounded)))
             .take_while(|(name, _)| name.starts_with(prefix))
             .take(count)
-            .map(|(name, slot)| (name.clone(), slot.container.head().clone()))
+            .map(|(name, slot)| (name.clone(), slot.item.head().clone()))
             .collect()
     }
 
@@ -149,9 +112,9 @@ impl BlobStore {
         name: &ContainerName,
         mut head: ContainerHead,
     ) -> Result<Stamp, Error> {
-        let (account, mut catalog) = (&self.account, self.catalog.lock());
+        let (account, mut catalog) = (&self.account, self.shelf.lock());
         account.check_exists()?;
-        if catalog.containers.contains_key(name) {
+        if catalog.slots.contains_key(name) {
             return Err(Error::new(
                 Code::ContainerAlreadyExists,
                 format!("the container \"{name}\" exists"),
@@ -173,15 +136,15 @@ impl BlobStore {
             container.head(),
             false,
         )])?;
-        catalog.containers.extend(self.admit(vec![(id, name.clone(), container)]).containers);
+        catalog.add(&mut self.shelf.spare(vec![(id, name.clone(), container)]));
         Ok(stamp)
     }
 
     pub(crate) fn delete(&self, name: &ContainerName, guard: &Guard) -> Result<(), Error> {
-        let (account, mut catalog) = (&self.account, self.catalog.lock());
+        let (account, mut catalog) = (&self.account, self.shelf.lock());
         account.check_exists()?;
-        let Slot { id, container } =
-            catalog.containers.get(name).ok_or_else(|| no_container(name))?;
+        let Slot { id, item: container } =
+            catalog.slots.get(name).ok_or_else(|| no_container(name))?;
         container.head().lease.admit(
             guard.lease_id,
             account.commons.timeline.now(),
@@ -189,13 +152,11 @@ impl BlobStore {
         )?;
         guard.conditions.check_write(Some(container.head().stamp))?;
         account.commons.record([Record::ContainerDeleted { container: *id }])?;
-        let slot = catalog.containers.remove(name);
         if account.commons.strict {
             let now = account.now();
             catalog.deleting.keep(name.resource(), now, now + DELETION_TIME);
         }
-        drop(catalog);
-        self.release(slot.into_iter().collect());
+        self.shelf.remove(catalog, name);
         Ok(())
     }
 
@@ -204,8 +165,8 @@ impl BlobStore {
         name: &ContainerName,
         work: impl FnOnce(&mut LockedContainer<'_>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let (Self { account, stamps, .. }, mut catalog) = (self, self.catalog.lock());
-        let slot = catalog.containers.get_mut(name).ok_or_else(|| no_container(name))?;
+        let (Self { account, stamps, .. }, mut catalog) = (self, self.shelf.lock());
+        let slot = catalog.slots.get_mut(name).ok_or_else(|| no_container(name))?;
         work(&mut LockedContainer { account, stamps, slot, now: account.commons.timeline.now() })
     }
 
@@ -213,8 +174,8 @@ impl BlobStore {
     /// next time.
     pub(crate) fn lapse_blocks(&self) {
         let (oldest, mut lapsed) = (self.account.now() - BLOCK_LIFE, Vec::new());
-        for (container, slot) in &self.catalog.lock().containers {
-            let waiting = slot.container.uncommitted().iter();
+        for (container, slot) in &self.shelf.lock().slots {
+            let waiting = slot.item.uncommitted().iter();
             lapsed.extend(
                 waiting
                     .filter(|(_, waiting)| waiting.latest <= oldest)
@@ -239,7 +200,7 @@ impl BlobStore {
         for container in self.names() {
             let mend = |locked: &mut LockedContainer<'_>| {
                 let before = locked.footprint();
-                let lost = locked.slot.container.drop_broken(|piece| piece.lost_file(commons));
+                let lost = locked.slot.item.drop_broken(|piece| piece.lost_file(commons));
                 commons.memory.resize(before, locked.footprint());
                 Ok(lost)
             };

@@ -13,6 +13,7 @@ use crate::{
         ContainerHead, Lease, LeaseAction, Leased, Part, Stamp, Tags,
     },
     disk::{Journal, blob_record::ContainerId},
+    service::shelf::Slot,
 };
 
 const MAX_UNCOMMITTED_BLOCKS: usize = 100_000;
@@ -26,15 +27,10 @@ pub(crate) struct Guard {
     pub(crate) may_only_create: bool,
 }
 
-pub(super) struct Slot {
-    pub(super) id: ContainerId,
-    pub(super) container: Container,
-}
-
 pub(crate) struct LockedContainer<'a> {
     pub(super) account: &'a Account,
     pub(super) stamps: &'a Stamps,
-    pub(super) slot: &'a mut Slot,
+    pub(super) slot: &'a mut Slot<Container>,
     /// The time of leases.
     pub(crate) now: Timestamp,
 }
@@ -43,7 +39,7 @@ impl Deref for LockedContainer<'_> {
     type Target = Container;
 
     fn deref(&self) -> &Container {
-        &self.slot.container
+        &self.slot.item
     }
 }
 
@@ -53,7 +49,7 @@ fn no_blob(name: &BlobName) -> Error {
 
 impl LockedContainer<'_> {
     pub(super) fn commit(&mut self, change: Change) -> Result<(), Refusal> {
-        let (commons, Slot { id, container }) = (&self.account.commons, &mut *self.slot);
+        let (commons, Slot { id, item: container }) = (&self.account.commons, &mut *self.slot);
         commons.memory.check_room(container.growth(&change))?;
         commons.record(commons.journal.as_ref().map(|_| records::change(*id, &change)))?;
         let before = container.footprint();

@@ -13,5 +13,4 @@ pub(crate) use self::{
     catalog::BlobStore,
     image::BlobsImage,
     locked::{Guard, LockedContainer},
-    staging::{SpareContainers, StagedContainers},
 };

@@ -1,22 +1,15 @@
 //! Many containers at once: built and recorded on the side, then brought in under one short lock.
 
-use std::mem;
-
-use parking_lot::MutexGuard;
-
-use super::{BlobStore, catalog::Catalog, records};
+use super::{BlobStore, records};
 use crate::{
     accounts::{Refusal, StoredSize, content::Batch},
-    blobs::{
-        model::{Container, ContainerName},
-        seed::SeedContainer,
-    },
+    blobs::{model::Container, seed::SeedContainer},
     disk::{Room, blob_record::ContainerId},
+    service::shelf::Numbered,
 };
 
 /// Containers that no request can see yet. Their content is stored, and counted, already.
-#[derive(Default)]
-pub(crate) struct StagedContainers(Vec<(ContainerId, ContainerName, Container)>);
+pub(crate) struct StagedContainers(pub(crate) Numbered<Container>);
 
 impl StagedContainers {
     /// Without content.
@@ -36,22 +29,6 @@ impl StagedContainers {
         self.0.iter().map(|(id, ..)| *id)
     }
 }
-
-/// Containers on their way into the store or out of it. Dropping it frees them, which takes long,
-/// so it must outlive the locks.
-pub(crate) struct SpareContainers<'a> {
-    store: &'a BlobStore,
-    catalog: Catalog,
-}
-
-impl Drop for SpareContainers<'_> {
-    fn drop(&mut self) {
-        self.store.release(mem::take(&mut self.catalog.containers).into_values().collect());
-    }
-}
-
-/// Keeps every request away from an account's containers.
-pub(crate) struct HeldContainers<'a>(MutexGuard<'a, Catalog>);
 
 impl BlobStore {
     /// Stores their content. `replaced` is how much memory they are to free.
@@ -84,23 +61,5 @@ impl BlobStore {
             }
         }
         Ok(())
-    }
-
-    pub(crate) fn spare(&self, staged: StagedContainers) -> SpareContainers<'_> {
-        SpareContainers { store: self, catalog: self.admit(staged.0) }
-    }
-
-    pub(crate) fn hold(&self) -> HeldContainers<'_> {
-        HeldContainers(self.catalog.lock())
-    }
-}
-
-impl HeldContainers<'_> {
-    pub(crate) fn swap(&mut self, spare: &mut SpareContainers<'_>) {
-        mem::swap(&mut *self.0, &mut spare.catalog);
-    }
-
-    pub(crate) fn add(&mut self, spare: &mut SpareContainers<'_>) {
-        self.0.containers.append(&mut spare.catalog.containers);
     }
 }

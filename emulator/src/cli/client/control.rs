@@ -92,8 +92,12 @@ struct Rule {
     // Left out, like `service`, since a server without Blob refuses even a null.
     #[serde(skip_serializing_if = "Option::is_none")]
     container: Option<String>,
-    /// Match this service [default: that of --operation or --container, or else queue]
-    #[arg(long, value_parser = ["queue", "blob"])]
+    /// Match only Table requests, in tables of this name, in which * and ? are wildcards
+    #[arg(long, value_name = "PATTERN", conflicts_with_all = ["queue", "container"])]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    table: Option<String>,
+    /// Match this service [default: the one that the rest implies, or else queue]
+    #[arg(long, value_parser = ["queue", "blob", "table"])]
     #[serde(skip_serializing_if = "Option::is_none")]
     service: Option<String>,
     /// For error: ServerBusy (the default), OperationTimedOut or InternalError
@@ -102,7 +106,7 @@ struct Rule {
     /// For delay: how long
     #[arg(long, value_name = "DURATION")]
     delay: Option<Span>,
-    /// For throttle: the requests a second that each queue or container may take
+    /// For throttle: the requests a second that each queue, container or table may take
     #[arg(long, value_name = "N")]
     rate: Option<u32>,
     /// Fire at most this often
@@ -151,11 +155,15 @@ impl Fault {
 fn fault_row(rule: &Value) -> [String; 6] {
     let field = |name| rule.get(name).map_or_else(|| "*".into(), plain);
     let settings =
-        ["service", "container", "code", "delay", "rate", "times", "probability", "seed"]
+        ["service", "container", "table", "code", "delay", "rate", "times", "probability", "seed"]
             .into_iter()
             .filter_map(|name| Some(format!("{name}={}", plain(rule.get(name)?))));
     let settings = settings.collect::<Vec<_>>().join(" ");
-    let queue = if rule["service"] == "blob" { "-".into() } else { field("queue") };
+    let queue = if rule.get("service").is_some_and(|service| service != "queue") {
+        "-".into()
+    } else {
+        field("queue")
+    };
     [field("id"), field("effect"), field("operation"), queue, field("fired"), settings]
 }
 
@@ -225,7 +233,7 @@ impl Import {
         imported.context("cannot import")?;
         self.target.format.deed(
             &json!({}),
-            "Imported the account's queues and containers",
+            "Imported the account's queues, containers and tables",
             &control.target(),
         )
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::output::Format;
 use crate::{
-    auth::{DEVELOPMENT_BLOB_PORT, DEVELOPMENT_PORT},
+    auth::{DEVELOPMENT_BLOB_PORT, DEVELOPMENT_PORT, DEVELOPMENT_TABLE_PORT},
     client::{
         Endpoint, Error, Trust, http,
         http::Http,
@@ -81,14 +81,18 @@ impl Health {
         let number = port.as_deref().map_or(Ok(DEVELOPMENT_PORT), str::parse);
         let mut authorities =
             vec![authority(host, number.context("LINARITE_PORT is not a port number")?)];
-        // `azurite-blob` opens only the Blob port. Who names only the queue port means that one.
-        let blob_port = match variable("LINARITE_BLOB_PORT") {
-            Some(text) => text.parse().ok(),
-            None => port.is_none().then_some(DEVELOPMENT_BLOB_PORT),
-        };
-        let blob_host = variable("LINARITE_BLOB_HOST");
-        authorities
-            .extend(blob_port.map(|port| authority(blob_host.as_deref().unwrap_or(host), port)));
+        // `azurite-blob` and `azurite-table` open only their own port. Who names only the queue port
+        // means that one.
+        for (service, usual) in [("BLOB", DEVELOPMENT_BLOB_PORT), ("TABLE", DEVELOPMENT_TABLE_PORT)]
+        {
+            let own_port = match variable(&format!("LINARITE_{service}_PORT")) {
+                Some(text) => text.parse().ok(),
+                None => port.is_none().then_some(usual),
+            };
+            let own_host = variable(&format!("LINARITE_{service}_HOST"));
+            authorities
+                .extend(own_port.map(|port| authority(own_host.as_deref().unwrap_or(host), port)));
+        }
         // A flag can turn on HTTPS too, and a container's probe does not see the server's flags.
         let secure = self.tls || variable("LINARITE_CERT").is_some();
         let schemes = if secure { ["https", "http"] } else { ["http", "https"] };

@@ -106,9 +106,14 @@ impl Requests {
         }
         let Log { mut requests } = self.target.control()?.get("requests").await?;
         requests.retain(|request| {
-            let has_failed = request["status"].as_u64().is_none_or(|status| status >= 400);
-            let is_named =
-                |name: &String| request["queue"] == *name || request["container"] == *name;
+            let has_failed = request["status"].as_u64().is_none_or(|status| {
+                status >= 400 || status == 202 && !request["errorCode"].is_null()
+            });
+            let is_named = |name: &String| {
+                request["queue"] == *name
+                    || request["container"] == *name
+                    || request["table"] == name.to_lowercase()
+            };
             (has_failed || !self.failed) && self.name.as_ref().is_none_or(is_named)
         });
         let latest = &requests[requests.len().saturating_sub(self.count.unwrap_or(usize::MAX))..];
@@ -132,6 +137,15 @@ fn request_row(request: &Value) -> [String; 5] {
         }
         cause => cause,
     };
-    let place = joined(&[&request["queue"], &request["container"], &request["blob"]], "/");
+    let place = joined(
+        &[
+            &request["queue"],
+            &request["container"],
+            &request["blob"],
+            &request["table"],
+            &request["entity"],
+        ],
+        "/",
+    );
     [time(&request["time"]), plain(&request["operation"]), place, status, cause]
 }

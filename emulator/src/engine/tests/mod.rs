@@ -26,6 +26,7 @@ use crate::{
         store::{LockedQueue, QueueRefusal},
         watch::Actor,
     },
+    tables::model::{Entity, Key as EntityKey},
     world::{World, files::SystemFiles},
 };
 
@@ -39,7 +40,7 @@ fn setup(seed: Seed, memory_limit: usize) -> Setup {
         seed,
         memory_limit,
         strict: false,
-        azurite_blobs: None,
+        served: Vec::new(),
         fault_plan: crate::accounts::faults::FaultPlan::default(),
     }
 }
@@ -55,7 +56,8 @@ fn seed(json: &serde_json::Value) -> Seed {
 }
 
 type QueueState = (Metadata, Vec<Policy>, Vec<(Seq, Message)>);
-type State = BTreeMap<String, (Settings, BTreeMap<QueueName, QueueState>, Containers)>;
+type Tables = BTreeMap<String, (Vec<Policy>, BTreeMap<EntityKey, Entity>)>;
+type State = BTreeMap<String, (Settings, BTreeMap<QueueName, QueueState>, Containers, Tables)>;
 
 /// All that a client could find out, pop receipts included.
 fn state(engine: &Engine) -> State {
@@ -68,7 +70,16 @@ fn state(engine: &Engine) -> State {
         };
         let queues = store.names().map(|name| (name.clone(), store.lock(&name, describe).unwrap()));
         let settings = account.write().unwrap().settings.clone();
-        (account.name().to_owned(), (settings, queues.collect(), containers(&holdings.blobs.store)))
+        let tables = holdings.tables.store.shelf.each(|slot| {
+            let entities =
+                slot.item.entities().iter().map(|(key, entity)| (key.clone(), entity.clone()));
+            (slot.item.policies.clone(), entities.collect())
+        });
+        let tables = tables.map(|(name, table)| (name.to_string(), table)).collect();
+        (
+            account.name().to_owned(),
+            (settings, queues.collect(), containers(&holdings.blobs.store), tables),
+        )
     });
     accounts.collect()
 }

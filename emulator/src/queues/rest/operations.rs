@@ -70,7 +70,8 @@ impl Service for QueueService {
             | EffectName::Delay
             | EffectName::Disconnect
             | EffectName::DropReply
-            | EffectName::Throttle => false,
+            | EffectName::Throttle
+            | EffectName::ShortPage => false,
         };
         self.look(route, shows).unwrap_or(false)
     }

@@ -13,6 +13,8 @@ pub(super) struct Identity {
     tokens: Arc<Tokens>,
     queue_url: String,
     blob_url: String,
+    /// Without one, the queues' stands in, and refuses what the real Azure would have got.
+    table_url: Option<String>,
 }
 
 impl Identity {
@@ -31,7 +33,13 @@ impl Identity {
         };
         let tokens = Arc::new(Tokens::new(endpoint, header)?);
         let is_emulated = http::parse_url(queue).is_ok_and(|url| url.host() == tokens.url.host());
-        Ok(is_emulated.then(|| Self { tokens, queue_url: queue.into(), blob_url: blob.into() }))
+        let table_url = environment.filled("AZURE_STORAGE_TABLE_ENDPOINT").map(str::to_owned);
+        Ok(is_emulated.then(|| Self {
+            tokens,
+            queue_url: queue.into(),
+            blob_url: blob.into(),
+            table_url,
+        }))
     }
 
     pub(super) fn is_at(&self, origin: &str) -> bool {
@@ -48,6 +56,7 @@ impl Identity {
         let own = match service {
             ServiceKind::Queue => &self.queue_url,
             ServiceKind::Blob => &self.blob_url,
+            ServiceKind::Table => self.table_url.as_ref().unwrap_or(&self.queue_url),
         };
         let origin = |url: &str| http::parse_url(url).map(|url| http::origin(&url));
         given.filter(|given| origin(given) == origin(own)).unwrap_or(own)
@@ -56,7 +65,7 @@ impl Identity {
     /// The value for a setting of the app, which must not lead its own code to the real Azure.
     pub(super) fn redirected<'a>(&'a self, name: &str, value: &'a str) -> &'a str {
         let field = name.rsplit(['_', ':']).next().unwrap_or(name);
-        let mut services = [ServiceKind::Queue, ServiceKind::Blob].into_iter();
+        let mut services = ServiceKind::ALL.into_iter();
         let service = services.find(|&service| Self::field(service).eq_ignore_ascii_case(field));
         service.map_or(value, |service| self.url(service, Some(value)))
     }

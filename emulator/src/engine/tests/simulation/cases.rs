@@ -345,6 +345,7 @@ async fn after_a_step_of_the_clock_a_lease_keeps_its_length_and_shows_the_new_ti
         let (mut head, body) = request.body(Full::default()).unwrap().into_parts();
         let (account, query, headers) = ("devstoreaccount1", &Query::parse(""), &head.headers);
         let text = Signed {
+            service: crate::azure::ServiceKind::Queue,
             lite: false,
             account,
             method: "GET",

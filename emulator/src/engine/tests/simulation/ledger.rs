@@ -24,7 +24,7 @@ pub(super) struct Ledger {
 
 /// What is left of a state at this time of the server's timeline.
 pub(super) fn unexpired(mut state: State, time: Timestamp) -> State {
-    for (settings, queues, _) in state.values_mut() {
+    for (settings, queues, ..) in state.values_mut() {
         for (.., messages) in queues.values_mut() {
             messages.retain(|(_, message)| message.expires_at > time + settings.clock_offset);
         }

@@ -7,6 +7,7 @@ mod blob_traffic;
 mod cases;
 mod ledger;
 mod machine;
+mod table_traffic;
 mod traffic;
 
 use std::{
@@ -92,6 +93,7 @@ impl Simulation {
             receipts: Vec::new(),
             refusal: None,
             with_blobs: random.bool(),
+            with_tables: random.bool(),
             reading: None,
         }));
         let compactor = Compactor::default();

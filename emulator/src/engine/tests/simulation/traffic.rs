@@ -53,6 +53,7 @@ pub(super) struct Traffic {
     /// Why the disk last refused a write.
     pub(super) refusal: Option<String>,
     pub(super) with_blobs: bool,
+    pub(super) with_tables: bool,
     /// A download under way, which must outlast what happens to its blob.
     pub(super) reading: Option<(Piece, Digest)>,
 }
@@ -120,6 +121,7 @@ impl Traffic {
             0..10 if may_wait => self.on_account(&holdings),
             // An upload may sync the journal, so it cannot happen within a sync.
             60.. if self.with_blobs => self.on_blobs(&holdings, may_wait),
+            45..60 if self.with_tables => self.on_tables(&holdings),
             10..12 => self.redrive(&holdings),
             12 => self.delete_queue(&holdings, &name),
             _ if !holdings.queues.store.has(&name) => self.create_queue(&holdings, &name),
@@ -206,6 +208,8 @@ impl Traffic {
         };
         let content = blob.filter(|text| !text.is_empty()).map(|text| digest(text.as_bytes()));
         assert_eq!(found.2.values().map(contents).collect_vec(), [(Vec::from_iter(content), 0)]);
+        // Only an import, which also has a second queue, brings a table.
+        assert!(found.3.values().map(|table| table.1.len()).eq((wanted.len() == 2).then_some(1)));
         self.expect(|state| _ = state.insert(account.into(), found));
     }
 
@@ -247,8 +251,11 @@ impl Traffic {
                 let blob = Some(&*text).filter(|_| self.with_blobs);
                 let blobs = Vec::from_iter(blob.map(|text| json!({"name": "a", "text": text})));
                 let containers = json!([{"name": "box", "blobs": blobs}]);
-                engine
-                    .import(holdings, seed(&json!({"queues": queues, "containers": containers})))?;
+                let tables = json!([{"name": "Jobs", "entities": [{"PartitionKey": "p", "RowKey": "0", "A": "imported"}]}]);
+                engine.import(
+                    holdings,
+                    seed(&json!({"queues": queues, "containers": containers, "tables": tables})),
+                )?;
                 self.expect_replaced(
                     name,
                     offset,
