@@ -39,7 +39,14 @@ async function furnish({ control, orders, blobCall, blobEndpoint }) {
     containers: [
       { name: "files", lease, blobs: [{ name: LONG, text: "{}", lease }, { name: "a/b" }] },
     ],
-    tables: [{ name: "Jobs", entities: [{ PartitionKey: "a", RowKey: "", Text: text, Big: "7", "Big@odata.type": "Edm.Int64" }] }],
+    tables: [
+      {
+        name: "Jobs",
+        entities: [
+          { PartitionKey: "a", RowKey: "", Text: text, Big: "7", "Big@odata.type": "Edm.Int64" },
+        ],
+      },
+    ],
   });
   await control("POST", "clock", { advance: "2s" });
   await control("POST", "faults", { effect: "delay", delay: "1ms" });

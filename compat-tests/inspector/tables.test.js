@@ -9,8 +9,18 @@ const rowKey = (number) => `${number}`.padStart(3, "0");
 inspect("a table is found, paged and filtered, and an entity shows its types", async (it) => {
   const { page, links, detail } = it;
   it.allow(/status of 400/);
-  const entities = Array.from({ length: 150 }, (_, Attempts) => ({ PartitionKey: "a", RowKey: rowKey(Attempts), Attempts }));
-  entities.push({ PartitionKey: "<b>", RowKey: "x", Price: 5, "Price@odata.type": "Edm.Double", Note: "<img src=x>" });
+  const entities = Array.from({ length: 150 }, (_, Attempts) => ({
+    PartitionKey: "a",
+    RowKey: rowKey(Attempts),
+    Attempts,
+  }));
+  entities.push({
+    PartitionKey: "<b>",
+    RowKey: "x",
+    Price: 5,
+    "Price@odata.type": "Edm.Double",
+    Note: "<img src=x>",
+  });
   await it.control("PUT", "state", { tables: [{ name: "Jobs", entities }, { name: "audit" }] });
   await it.open("tables");
   await shows(links, ["audit", "Jobs"]);

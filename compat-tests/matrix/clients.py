@@ -22,9 +22,12 @@ BLOB_KEYS = ("shared-key", "account-sas", "container-sas", "blob-sas", "policy-s
 FLOWS = ("claim-check", election.FEATURE)
 ALL_OF_BLOB = BLOB_BASICS + BLOB_KEYS + TOKEN + FLOWS
 
+TABLE_BASICS = ("tables", "types", "etags", "queries", "transactions", "policies", "localhost")
+ALL_OF_TABLE = (*TABLE_BASICS, *SAS, "properties", "short-page", "oauth")
+
 ACCOUNT_WIDE = {"properties", "cors", "no-cors-rule", "forged-sas"}
-# Azure has no public key to guard, lacks no feature, and has no name under `localhost`.
-LINARITE_ONLY = {"forged-sas", "unsupported", "host-style"}
+# Azure has no public key to guard, lacks no feature, takes no fault rule, and is not local.
+LINARITE_ONLY = {"forged-sas", "unsupported", "host-style", "localhost", "short-page"}
 
 
 @dataclass(frozen=True)
@@ -86,5 +89,16 @@ BLOB_CLIENTS = {
         ),
     ),
 }
-CLIENTS = {"queue": QUEUE_CLIENTS, "blob": BLOB_CLIENTS}
+TABLE_CLIENTS = {
+    "python": Client(lambda: [python(), str(HERE / "python_table.py"), "sync"], ALL_OF_TABLE),
+    "python-async": Client(
+        lambda: [python(), str(HERE / "python_table.py"), "async"], ALL_OF_TABLE
+    ),
+    "javascript": Client(lambda: [node(), str(HERE / "javascript_table.js")], ALL_OF_TABLE),
+    "az": Client(
+        lambda: [python(), str(HERE / "azure_cli_table.py"), az()],
+        ("entities", "queries", "policy-sas", "localhost"),
+    ),
+}
+CLIENTS = {"queue": QUEUE_CLIENTS, "blob": BLOB_CLIENTS, "table": TABLE_CLIENTS}
 DEFAULT_CLIENTS = [name for name in QUEUE_CLIENTS if name != "az"]

@@ -22,7 +22,8 @@ DEVELOPMENT_STORAGE = (
     "DefaultEndpointsProtocol=http;AccountName=devstoreaccount1;AccountKey="
     "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw==;"
     "BlobEndpoint=http://127.0.0.1:10000/devstoreaccount1;"
-    "QueueEndpoint=http://127.0.0.1:10001/devstoreaccount1"
+    "QueueEndpoint=http://127.0.0.1:10001/devstoreaccount1;"
+    "TableEndpoint=http://127.0.0.1:10002/devstoreaccount1"
 )
 TENANT = "11111111-1111-4111-8111-111111111111"
 USER = "22222222-2222-4222-8222-222222222222"
@@ -47,7 +48,7 @@ class Endpoint:
     oauth: bool
     account_wide: bool
     service: str
-    """The one under test: "queue" or "blob"."""
+    """The one under test: "queue", "blob" or "table"."""
     log: Path | None = None
     """The server's output, if we started it."""
     prefix: str = field(default_factory=lambda: f"compat-{uuid.uuid4().hex[:12]}-")
@@ -89,7 +90,10 @@ class Endpoint:
             "MATRIX_QUEUE_URL": self.url_of("queue"),
             "MATRIX_HOST_STYLE_URL": f"{self.scheme}://{host}:{port}",
             "MATRIX_SECONDARY_URL": self.url.replace(f"/{account}", f"/{account}-secondary", 1),
-            "MATRIX_PREFIX": self.prefix,
+            # A table's name has no hyphens.
+            "MATRIX_PREFIX": self.prefix.replace("-", "")
+            if self.service == "table"
+            else self.prefix,
             "MATRIX_TOKEN": fake_token("https://storage.azure.com"),
             "MATRIX_FOREIGN_TOKEN": fake_token("https://other.example"),
             "MATRIX_TENANT": TENANT,
@@ -136,7 +140,7 @@ def linarite(binary: Path, service: str, *, tls: bool) -> Iterator[Endpoint]:
         "--port",
         "0",
         "--in-memory",
-        *(["--blob", "--blobPort", "0", "--tablePort", "0"] if service == "blob" else []),
+        *([f"--{service}", "--blobPort", "0", "--tablePort", "0"] if service != "queue" else []),
         *(["--tls", "--oauth", "basic"] if tls else []),
     ]
     clean = {k: v for k, v in os.environ.items() if not k.startswith(("LINARITE_", "AZURITE_"))}

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import json
 import os
 import sys
 from collections.abc import AsyncIterable, Iterable, Iterator
@@ -28,12 +29,18 @@ async def every(items: Iterable[Any] | AsyncIterable[Any]) -> list[Any]:
     return [item async for item in items] if isinstance(items, AsyncIterable) else list(items)
 
 
+def _code_in_body(error: Any) -> Any:
+    return json.loads(error.response.text())["odata.error"]["code"]
+
+
 @contextmanager
 def refused(status: int, code: str, saying: str = "") -> Iterator[None]:
     try:
         yield
     except HttpResponseError as error:
-        same((error.status_code, error.error_code), (status, code))
+        # The Table SDK's `create_entity` leaves the code in the response.
+        found = getattr(error, "error_code", None) or _code_in_body(error)
+        same((error.status_code, found), (status, code))
         if saying not in error.message:
             raise
     else:

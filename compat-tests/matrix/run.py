@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Run real Azure clients against Linarite over HTTP and HTTPS, and print what worked.
 
-With COMPAT_CONNECTION_STRING set they run against that endpoint instead, touching only queues
-and containers that they create. Features that change account-wide settings then need
+With COMPAT_CONNECTION_STRING set they run against that endpoint instead, touching only queues,
+containers and tables that they create. Features that change account-wide settings then need
 COMPAT_ACCOUNT_WIDE=1. COMPAT_CERTIFICATE names a PEM file to trust there.
 
 A client is a program that takes feature names as arguments and its settings as MATRIX_*
@@ -95,7 +95,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("binary", nargs="?", type=Path, help="default: LINARITE_BIN, or else a debug build")
     add("--client", action="append", choices=QUEUE_CLIENTS, help="repeatable; default: all but az")
-    add("--service", choices=CLIENTS, help="default: both")
+    add("--service", choices=CLIENTS, help="default: all")
     add("--install", action="store_true", help="install the clients and stop")
     add("--oauth", action="store_true", help="the other endpoint takes unsigned bearer tokens")
     return parser.parse_args()

@@ -1,4 +1,4 @@
-"""Deletes what one run of the matrix made on a borrowed endpoint: tidy.py queue|blob
+"""Deletes what one run of the matrix made on a borrowed endpoint: tidy.py queue|blob|table
 
 The endpoint is under test, so its filtering by prefix is not trusted with a delete.
 """
@@ -6,6 +6,7 @@ The endpoint is under test, so its filtering by prefix is not trusted with a del
 import os
 import sys
 
+from azure.data.tables import TableServiceClient
 from azure.storage.blob import BlobLeaseClient, BlobServiceClient
 from azure.storage.queue import QueueServiceClient
 
@@ -26,3 +27,9 @@ if sys.argv[1] == "blob":
             if item.lease.status == "locked":
                 BlobLeaseClient(container).break_lease(0)
             container.delete_container()
+
+if sys.argv[1] == "table":
+    tables = TableServiceClient.from_connection_string(CONNECTION_STRING)
+    for table in list(tables.list_tables()):
+        if table.name.startswith(PREFIX):
+            tables.delete_table(table.name)

@@ -34,6 +34,7 @@ def lint() -> None:
     )
     run(*mypy, "emulator/launchers", "fixtures/functions-app-python")
     scripts = [ROOT / "compat-tests/sample-worker", ROOT / "compat-tests/functions/run.py"]
+    scripts.append(ROOT / "compat-tests/sample-app/thumbnails.py")
     run(*mypy, *scripts, env={"MYPYPATH": "compat-tests/matrix"})
     run(*mypy, "compat-tests/platforms/check.py", env={"MYPYPATH": "compat-tests/matrix"})
     run(node(), TSC, "--project", "emulator/launchers")
@@ -94,6 +95,7 @@ def main() -> None:
     test_plugin(python(), source | {"LINARITE_BIN": str(binary)})
     with scratch() as destination:
         test_npm_packages(binary, destination)
+    run(binary, "exec", "--", python(), "-m", "pytest", "--quiet", "compat-tests/sample-app")
     run(python(), "-m", "pytest", "--quiet", "compat-tests/platforms/test_release.py")
 
 

@@ -25,6 +25,7 @@ from install import functions_python, node  # noqa: E402
 LINUX, WINDOWS, ARM, EXE = (str(Path(path).resolve()) for path in sys.argv[1:])
 SERVE = ("--blob", "--port=0", "--blobPort=0", "--tablePort=0", "--ready-json", "--stop-on-eof")
 PATIENCE = 120
+ENTITY = {"PartitionKey": "é", "RowKey": "", "Timestamp": "2030-01-31T12:00:00.0000001Z", "N": -7}
 NODE_APP = """
 const { app, output } = require("@azure/functions");
 app.storageQueue("work", {
@@ -70,9 +71,16 @@ def serving(binary: str, folder: Path, *flags: str) -> Iterator[tuple[Client, st
 def a_folder_moves_between_killed_servers(folder: Path) -> None:
     texts: list[str] = []
     blobs: dict[str, bytes] = {}
+    with serving(WINDOWS, folder, "--location", "my données") as (client, _):
+        client(
+            "import",
+            given=json.dumps({"tables": [{"name": "Jobs", "entities": [ENTITY]}]}).encode(),
+        )
     for visit, binary in enumerate([LINUX, WINDOWS, WINDOWS, ARM, WINDOWS, LINUX, ARM, LINUX]):
         with serving(binary, folder, "--location", "my données") as (client, _):
-            queues = json.loads(client("export"))["queues"]
+            state = json.loads(client("export"))
+            queues = state["queues"]
+            assert state["tables"][0]["entities"] == [ENTITY], binary
             assert [message["text"] for message in queues[0]["messages"]] == texts, binary
             assert {name: client("blob", "get", f"files/{name}") for name in blobs} == blobs
             new = [f"thé {visit} {number}" for number in range(200)]

@@ -17,6 +17,7 @@ import counts
 import first_build
 import functions
 import servers
+import tables
 import transfers
 from rows import median_row
 
@@ -27,6 +28,8 @@ COMPARISONS = {
     "connections": comparison.connections,
     "blobs": transfers.blob_cpu,
     "transfers": transfers.transfers,
+    "tables": tables.table_cpu,
+    "table-size": tables.table_size,
 }
 # These repeat well, or take their own medians.
 SINGLE_RUNS = {

@@ -157,7 +157,15 @@ export interface Finding {
 }
 
 export interface Fault {
-  effect: "error" | "delay" | "disconnect" | "drop-reply" | "throttle" | "duplicate" | "reorder" | "short-page";
+  effect:
+    | "error"
+    | "delay"
+    | "disconnect"
+    | "drop-reply"
+    | "throttle"
+    | "duplicate"
+    | "reorder"
+    | "short-page";
   operation?:
     | "ListQueues"
     | "GetServiceProperties"
@@ -202,7 +210,21 @@ export interface Fault {
     | "AbortCopyBlob"
     | "PutBlock"
     | "PutBlockList"
-    | "GetBlockList" | "QueryTables" | "CreateTable" | "DeleteTable" | "GetTableAcl" | "SetTableAcl" | "QueryEntities" | "GetEntity" | "InsertEntity" | "UpdateEntity" | "MergeEntity" | "InsertOrReplaceEntity" | "InsertOrMergeEntity" | "DeleteEntity" | "EntityGroupTransaction";
+    | "GetBlockList"
+    | "QueryTables"
+    | "CreateTable"
+    | "DeleteTable"
+    | "GetTableAcl"
+    | "SetTableAcl"
+    | "QueryEntities"
+    | "GetEntity"
+    | "InsertEntity"
+    | "UpdateEntity"
+    | "MergeEntity"
+    | "InsertOrReplaceEntity"
+    | "InsertOrMergeEntity"
+    | "DeleteEntity"
+    | "EntityGroupTransaction";
   /** A queue name; `*` and `?` are wildcards. */
   queue?: string;
   /** A container name; `*` and `?` are wildcards. */

@@ -20,7 +20,10 @@ const SAS_LAYOUTS = {
     "sp st se resource si sip spr sv",
     `${DELEGATED} skdutid sduoid sip spr sv`,
   ],
-  table: ["sp st se resource si sv spk srk epk erk", "sp st se resource si sip spr sv spk srk epk erk"],
+  table: [
+    "sp st se resource si sv spk srk epk erk",
+    "sp st se resource si sip spr sv spk srk epk erk",
+  ],
   blob: [
     "sp st se resource si sv",
     `sp st se resource si sv ${OVERRIDES}`,

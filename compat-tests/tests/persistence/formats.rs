@@ -1,9 +1,8 @@
 //! Data folders that earlier releases wrote. They are never regenerated.
 
-use compat_tests::WITH_BLOB;
 use std::{fs, path::Path};
 
-use compat_tests::{Client, KEY, Message};
+use compat_tests::{Client, KEY, Message, WITH_BLOB};
 use serde_json::{Value, json};
 
 use crate::{Location, files, messages};
@@ -31,7 +30,11 @@ fn holdings(client: &Client) -> Value {
 #[test]
 fn every_format_opens_with_every_value() {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/data");
-    assert!(["format-1", "format-2"].iter().all(|format| fixtures.join(format).is_dir()));
+    assert!(
+        ["format-1", "format-2", "format-2-tables"]
+            .iter()
+            .all(|format| fixtures.join(format).is_dir())
+    );
     for entry in fs::read_dir(fixtures).unwrap() {
         let (fixture, location) = (entry.unwrap().path(), Location::new());
         let folders = ["", "blobs"]

@@ -85,6 +85,35 @@ impl Client {
         body: &[u8],
     ) -> Result<u16> {
         self.encode(verb, path, query, body)?;
+        self.exchange().await
+    }
+
+    /// The same for Table, which signs less. `target` is percent-encoded already.
+    pub(crate) async fn call_table(
+        &mut self,
+        verb: &str,
+        target: &str,
+        kind: &str,
+        body: &[u8],
+    ) -> Result<u16> {
+        let Self { output: out, host, date, mac, .. } = self;
+        let path = target.split('?').next().unwrap_or(target);
+        let signed = format!("{date}\n/{ACCOUNT}/{ACCOUNT}/{path}");
+        let signature = STANDARD.encode(mac.clone().chain_update(signed).finalize().into_bytes());
+        out.clear();
+        write!(
+            out,
+            "{verb} /{ACCOUNT}/{target} HTTP/1.1\r\nHost: {host}\r\nx-ms-date: {date}\r\n\
+             x-ms-version: 2019-02-02\r\nAuthorization: SharedKeyLite {ACCOUNT}:{signature}\r\n\
+             Accept: application/json;odata=minimalmetadata\r\nPrefer: return-no-content\r\n\
+             Content-Type: {kind}\r\nContent-Length: {}\r\n\r\n",
+            body.len()
+        )?;
+        out.extend_from_slice(body);
+        self.exchange().await
+    }
+
+    async fn exchange(&mut self) -> Result<u16> {
         self.stream.write_all(&self.output).await?;
         self.stream.flush().await?;
         self.input.clear();

@@ -1,6 +1,7 @@
 //! A closed-loop load generator for a storage emulator on 127.0.0.1. It prints one line of JSON.
 
 mod client;
+mod tables;
 mod worker;
 
 use std::{
@@ -39,6 +40,16 @@ enum Workload {
     Upload,
     /// Get the blobs that as many uploads have put
     Download,
+    /// Insert entities, a hundred in each partition, into a table in place of queues
+    Insert,
+    /// The same, with each partition as one transaction
+    Transact,
+    /// Get single entities, from the first PARTITIONS
+    Read,
+    /// Get all of a partition, from the first PARTITIONS
+    Query,
+    /// Look through the table for a value that no entity has
+    Scan,
 }
 
 #[derive(Parser)]
@@ -64,6 +75,8 @@ struct Options {
     delay: u32,
     #[arg(long, default_value_t = 3, value_parser = value_parser!(u64).range(1..=600))]
     seconds: u64,
+    #[arg(long, default_value_t = 10)]
+    partitions: usize,
     /// Stop after this many puts, cycles or batches
     #[arg(long, default_value_t = 50_000_000)]
     count: usize,
@@ -79,6 +92,11 @@ async fn prepare(options: &Options) -> Result<(Vec<String>, Vec<Client>)> {
     let (query, within): (&[_], _) = match options.workload {
         Workload::Upload | Workload::Download => (&[("restype", "container")], "blob"),
         Workload::Put | Workload::Cycle | Workload::Drain => (&[], "messages"),
+        _ => {
+            return tables::create(&mut clients[0], &options.prefix)
+                .await
+                .map(|()| (Vec::new(), clients));
+        }
     };
     let mut paths = Vec::new();
     for index in 0..options.queues {

@@ -4,7 +4,7 @@ use std::{cell::RefCell, collections::HashSet, io::Write, rc::Rc};
 
 use tokio::time::{Instant, timeout_at};
 
-use crate::{GRACE, Options, Result, Workload, client::Client};
+use crate::{GRACE, Options, Result, Workload, client::Client, tables};
 
 /// Longer than any run, so a second delivery is always a fault.
 const LEASE_SECONDS: &str = "3600";
@@ -47,6 +47,7 @@ impl Worker {
             Workload::Drain => timeout_at(limit, self.drain()).await,
             Workload::Put | Workload::Cycle => timeout_at(limit, self.produce()).await,
             Workload::Upload | Workload::Download => timeout_at(limit, self.transfer()).await,
+            _ => timeout_at(limit, self.use_table()).await,
         };
         if let Err(error) = outcome.unwrap_or_else(|_| Err("no answer".into())) {
             self.run.tally.borrow_mut().errors.push(error.to_string());
@@ -131,6 +132,15 @@ impl Worker {
                     return Err(format!("{path} has other content than was put").into());
                 }
             }
+        }
+        Ok(())
+    }
+
+    async fn use_table(&mut self) -> Result {
+        while let Some(ticket) = self.ticket() {
+            let start = Instant::now();
+            tables::call(&mut self.client, &self.run.options, ticket).await?;
+            self.run.tally.borrow_mut().micros.push(start.elapsed().as_micros().try_into()?);
         }
         Ok(())
     }

@@ -3,7 +3,9 @@
 from datetime import timedelta
 from typing import Literal, TypedDict
 
-Effect = Literal["error", "delay", "disconnect", "drop-reply", "throttle", "duplicate", "reorder", "short-page"]
+Effect = Literal[
+    "error", "delay", "disconnect", "drop-reply", "throttle", "duplicate", "reorder", "short-page"
+]
 Code = Literal["ServerBusy", "OperationTimedOut", "InternalError"]
 Operation = Literal[
     "ListQueues",

@@ -33,6 +33,8 @@ enum Quirk {
     PlusKept,
     /// The legacy .NET SDK.
     SecondaryStripped,
+    /// Python's Table SDK signs first, and then puts the secondary in front of the path.
+    SecondaryUnsigned,
 }
 
 /// A set, with a bit for each.
@@ -49,7 +51,7 @@ impl Quirks {
     }
 }
 
-const QUIRKS: [Quirk; 9] = [
+const QUIRKS: [Quirk; 10] = [
     Quirk::HeadersInByteOrder,
     Quirk::HeadersIgnoringSymbols,
     Quirk::FoldedBlanks,
@@ -59,6 +61,7 @@ const QUIRKS: [Quirk; 9] = [
     Quirk::OddParametersDropped,
     Quirk::PlusKept,
     Quirk::SecondaryStripped,
+    Quirk::SecondaryUnsigned,
 ];
 
 /// A wrong signature is held against this much text, with the fewest quirks first. A request of
@@ -98,6 +101,9 @@ impl Signed<'_> {
         if quirks.has(Quirk::SecondaryStripped) {
             let secondary = format!("/{}-secondary", self.account);
             text.extend(self.path.replacen(&secondary, &format!("/{}", self.account), 1).bytes());
+        } else if quirks.has(Quirk::SecondaryUnsigned) && is_brief {
+            let secondary = format!("/{}-secondary", self.account);
+            text.extend(self.path.strip_prefix(&secondary).unwrap_or(self.path).bytes());
         } else {
             text.extend_from_slice(self.path.as_bytes());
         }

@@ -24,8 +24,8 @@ pub(crate) enum DiskError {
     ReadOnly(PathBuf),
     #[error(
         "another Linarite is using {}. Stop it, or start this one with another --location or \
-         with --in-memory. A folder has one server: for both Blob and Queue, run one `azurite` \
-         (or `linarite --blob`), which serves all services", .0.display()
+         with --in-memory. A folder has one server: for several services, run one `azurite` \
+         (or `linarite --blob --table`), which serves them all", .0.display()
     )]
     Locked(PathBuf),
     #[error(

@@ -9,14 +9,19 @@ import { capitalised, count, duration, plural, size } from "../format.js";
 import { icon } from "../icons.js";
 import { linkedRow, rowLink, table } from "../list.js";
 import { at, feed, here, route } from "../store.js";
-import { blank, button, checkbox, chips, field, forwardLinks, input, searchBox, servingNotice } from "../widgets.js";
-import { blobDetail } from "./blob.js";
 import {
-  containerNamed,
-  containers,
-  deleteContainer,
-  leaseLabel,
-} from "./containers.js";
+  blank,
+  button,
+  checkbox,
+  chips,
+  field,
+  forwardLinks,
+  input,
+  searchBox,
+  servingNotice,
+} from "../widgets.js";
+import { blobDetail } from "./blob.js";
+import { containerNamed, containers, deleteContainer, leaseLabel } from "./containers.js";
 
 /** @import { Container, StoredBlob } from "../api.js" */
 /** @import { Feed } from "../feed.js" */

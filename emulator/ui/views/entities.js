@@ -5,7 +5,16 @@ import { h } from "../dom.js";
 import { duration, plural } from "../format.js";
 import { linkedRow, rowLink, table } from "../list.js";
 import { at, feed, here, route } from "../store.js";
-import { blank, copyButton, detail, facts, forwardLinks, searchBox, servingNotice, when } from "../widgets.js";
+import {
+  blank,
+  copyButton,
+  detail,
+  facts,
+  forwardLinks,
+  searchBox,
+  servingNotice,
+  when,
+} from "../widgets.js";
 import { tableNamed, tables } from "./tables.js";
 
 /** @import { Feed } from "../feed.js" */
@@ -100,7 +109,10 @@ export function entitiesView() {
         ),
         h(
           "footer.foot",
-          h("span", `${plural(entities.length, "entity")} here; ${plural(shown.entities, "entity")} in the table`),
+          h(
+            "span",
+            `${plural(entities.length, "entity")} here; ${plural(shown.entities, "entity")} in the table`,
+          ),
           forwardLinks(next),
         ),
       ),
@@ -117,7 +129,11 @@ function nothing({ problem, next }) {
   }
   if (next) return blank("search", "No match so far", "Next goes on through the table.");
   return route.search
-    ? blank("search", "No entity matches", "Names and text count their case, and text goes in single quotes.")
+    ? blank(
+        "search",
+        "No entity matches",
+        "Names and text count their case, and text goes in single quotes.",
+      )
     : blank("tables", route.page ? "There are no more entities" : "This table is empty");
 }
 
@@ -125,7 +141,9 @@ function nothing({ problem, next }) {
 function row(entity) {
   const [key, { PartitionKey, RowKey, Timestamp }] = [keysOf(entity), entity];
   const href = here({ open: key });
-  const summary = propertiesOf(entity).map(({ name, text }) => `${name}: ${text.slice(0, SUMMARY_LENGTH)}`);
+  const summary = propertiesOf(entity).map(
+    ({ name, text }) => `${name}: ${text.slice(0, SUMMARY_LENGTH)}`,
+  );
   return linkedRow(
     href,
     { key, class: key === route.open && "open" },
@@ -138,7 +156,8 @@ function row(entity) {
 
 function entityDetail() {
   const entity = opened.value?.entities.find((each) => keysOf(each) === route.open);
-  if (!entity) return detail("Entity", "Entity", opened.value && blank("tables", "There is no such entity"));
+  if (!entity)
+    return detail("Entity", "Entity", opened.value && blank("tables", "There is no such entity"));
   const properties = propertiesOf(entity).map(({ name, type, text }) =>
     h(
       "div",
@@ -151,7 +170,10 @@ function entityDetail() {
     "Entity",
     "Entity",
     facts([
-      ["PartitionKey", [orEmpty(entity.PartitionKey), copyButton("the PartitionKey", entity.PartitionKey)]],
+      [
+        "PartitionKey",
+        [orEmpty(entity.PartitionKey), copyButton("the PartitionKey", entity.PartitionKey)],
+      ],
       ["RowKey", [orEmpty(entity.RowKey), copyButton("the RowKey", entity.RowKey)]],
       ["Timestamp", when(entity.Timestamp, Date.now())],
     ]),

@@ -66,7 +66,9 @@ function effectOf({ effect, code, delay, rate }) {
 function scopeOf({ service = "queue", operation, queue, container, table, probability = 1 }) {
   const share = probability < 1 ? `${Number((probability * 100).toPrecision(6))}% of` : "all";
   const name = container ?? table;
-  const target = queue ?? (name ? `the ${RESOURCES[service][0]} ${name}` : `the ${capitalised(service)} service`);
+  const target =
+    queue ??
+    (name ? `the ${RESOURCES[service][0]} ${name}` : `the ${capitalised(service)} service`);
   return [share, operation, "requests to", target].filter(Boolean).join(" ");
 }
 

@@ -87,7 +87,8 @@ function failed({ status, errorCode }) {
  * @param {LoggedRequest} request
  */
 function resourceOf({ service, queue, container, blob, table, entity, requestLine }) {
-  const path = requestLine?.split(" ")[1] ?? [queue, container, blob, table, entity].filter(Boolean).join("/");
+  const path =
+    requestLine?.split(" ")[1] ?? [queue, container, blob, table, entity].filter(Boolean).join("/");
   return { tag: service === "queue" ? "" : capitalised(service), path };
 }
 

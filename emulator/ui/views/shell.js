@@ -4,20 +4,20 @@ import { hasStatus, Refusal } from "../api.js";
 import { h } from "../dom.js";
 import { capitalised, compact, duration } from "../format.js";
 import { subjectOf } from "../route.js";
-import { entitiesView } from "./entities.js";
-import { tablesView } from "./tables.js";
 import { at, currentAccount, directory, outage, overview, route } from "../store.js";
 import { blank, button, notice } from "../widgets.js";
 import { blobsView } from "./blobs.js";
 import { connectView } from "./connect.js";
 import { containersView } from "./containers.js";
 import { controlsView } from "./controls.js";
+import { entitiesView } from "./entities.js";
 import { clearFaults, describeFault } from "./faults.js";
 import { findingsView } from "./findings.js";
 import { messagesView } from "./messages.js";
 import { queuesView } from "./queues.js";
 import { requestsView } from "./requests.js";
 import { sidebar } from "./sidebar.js";
+import { tablesView } from "./tables.js";
 import { tokenPrompt } from "./token.js";
 
 export function title() {

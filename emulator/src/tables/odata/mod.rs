@@ -9,7 +9,3 @@ pub(crate) use self::{
     read::{Members, Sent},
     write::{Annotated, Json},
 };
-
-/// Marks an entity in an export that Azurite took, although Azure's rules forbid it.
-const UNCHECKED: &str = "odata.unchecked";
-const TYPE_SUFFIX: &str = "@odata.type";

@@ -8,11 +8,14 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::Value as JsonValue;
 use uuid::Uuid;
 
-use super::{TYPE_SUFFIX, UNCHECKED};
 use crate::{
     azure::{Code, Error, Timestamp},
     tables::model::{Key, Properties, Property, Value},
 };
+
+/// Marks an entity in an export that Azurite took, although Azure's rules forbid it.
+pub(super) const UNCHECKED: &str = "odata.unchecked";
+pub(super) const TYPE_SUFFIX: &str = "@odata.type";
 
 /// Four times what the most properties take, each with its annotation.
 const MAX_MEMBERS: usize = 2048;

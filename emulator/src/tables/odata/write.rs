@@ -4,7 +4,10 @@ use std::{fmt::Display, io::Write};
 
 use base64::prelude::*;
 
-use super::{TYPE_SUFFIX, UNCHECKED, etag::time_text};
+use super::{
+    etag::time_text,
+    read::{TYPE_SUFFIX, UNCHECKED},
+};
 use crate::tables::model::{Entity, Key, Value};
 
 /// Which values have their type beside them.
