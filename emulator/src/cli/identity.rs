@@ -19,7 +19,7 @@ const HEADING: &str = "Managed identity";
 
 #[derive(Args)]
 pub(super) struct IdentityFlags {
-    /// Issue tokens as the platform does, and serve queues and blobs over HTTPS
+    /// Issue tokens as the platform does, and serve storage over HTTPS
     #[arg(long, env = "LINARITE_IDENTITY", value_parser = FalseyValueParser::new(), help_heading = HEADING)]
     identity: bool,
     /// Give the identity only this data role, perhaps on one queue or container; repeat it, or
