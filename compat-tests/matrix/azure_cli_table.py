@@ -17,7 +17,7 @@ def entities(name: str, credential: tuple[str, ...] = KEY) -> None:
         return dict(az(f"entity {command}", *arguments, "-t", name, credential=credential) or {})
 
     first = entity(f"insert -e {KEYS} Text=ž Count=7 Count@odata.type=Edm.Int64")["etag"]
-    entity(f"merge -e {KEYS} Done=true --if-match", str(first))
+    entity(f"merge -e {KEYS} Done=true Done@odata.type=Edm.Boolean --if-match", str(first))
     try:
         entity(f"replace -e {KEYS} --if-match", str(first))
     except AzError as error:
