@@ -1,8 +1,14 @@
 //! `kill -9` under traffic, also in the middle of a compaction.
 
-use std::{collections::BTreeSet, io, sync::Mutex, thread};
+use std::{
+    collections::BTreeSet,
+    fs,
+    io::{self, BufRead, BufReader, Write},
+    sync::Mutex,
+    thread,
+};
 
-use compat_tests::{Client, Message, wait_until};
+use compat_tests::{Client, Message, Response, wait_until};
 
 use crate::{Location, files, texts};
 
@@ -123,4 +129,25 @@ fn the_folder_shrinks_back_under_endless_traffic() {
     wait_until("40 MB of traffic to leave 16 MiB at most", || (size() <= 16 << 20).then_some(()));
     drop(server);
     assert_eq!(texts(&location.start().client(), QUEUE), ["stays"]);
+}
+
+#[test]
+fn a_message_is_in_the_journal_before_its_event_is_sent() {
+    let location = Location::new();
+    let server = location.start();
+    let client = server.client();
+    client.create_queue(QUEUE);
+    let [mut subscriber, mut sender] = [(); 2].map(|()| client.connect().unwrap());
+    let subscribe = client.control("GET", "/accounts/devstoreaccount1/events");
+    subscriber.write_all(&subscribe.to_bytes()).unwrap();
+    let mut lines = BufReader::new(subscriber).lines().map(Result::unwrap);
+    lines.find(|line| line == ": subscribed").unwrap();
+    for text in (0..200).map(|number| format!("number {number}.")) {
+        let put = client.request("POST", &format!("/{QUEUE}/messages")).message(&text);
+        sender.write_all(&put.to_bytes()).unwrap();
+        lines.find(|line| line.contains(&text)).unwrap();
+        let journal = fs::read(location.data("00000000.journal")).unwrap();
+        assert!(String::from_utf8_lossy(&journal).contains(&text), "{text}");
+        Response::read(&mut BufReader::new(&sender), "POST").unwrap().expect(201);
+    }
 }

@@ -166,3 +166,10 @@ fn under_tls_the_command_still_trusts_what_it_trusted() {
         }
     }
 }
+
+#[test]
+fn a_value_for_a_flag_that_takes_none_is_pointed_out() {
+    let output = exec(&["--table", "no-such-program"], "exit 0").output().unwrap();
+    assert_eq!(output.status.code(), Some(127));
+    assert_holds(&String::from_utf8_lossy(&output.stderr), "the flag before it has no value");
+}

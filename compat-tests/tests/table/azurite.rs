@@ -88,3 +88,15 @@ fn a_damaged_database_stops_the_start_by_its_name() {
         "{said}"
     );
 }
+
+#[test]
+fn half_a_surrogate_pair_is_mended_in_a_workspace_and_named_in_a_request() {
+    const ESCAPES: &str = r"\ud83d|\ude00|\ud83d\ude00|\\ud83d|\ud83d\ud83d\ude00";
+    let location = workspace(&[row("a/b", json!({"Text": "HERE"}))]);
+    let path = location.path().join(DATABASE);
+    fs::write(&path, fs::read_to_string(&path).unwrap().replace("HERE", ESCAPES)).unwrap();
+    let rig = Rig::in_folder(location.path());
+    assert_eq!(rig.properties("a/b"), json!({"Text": "\u{FFFD}|\u{FFFD}|😀|\\ud83d|\u{FFFD}😀"}));
+    let refused = rig.request("PUT", &at("a/b")).body(format!(r#"{{"A":"{ESCAPES}"}}"#)).send();
+    assert!(refused.expect(400).body.contains("half of a surrogate pair"));
+}

@@ -31,6 +31,12 @@ fn a_bad_state_is_refused_by_its_field_and_changes_nothing() {
         (with(json!([entity("a/b", json!({})), entity("a/b", json!({}))])), "a/b is listed twice"),
         (with(json!([entity("a/b", json!({"a-b": 1}))])), "\"a-b\" must be named"),
         (with(json!([entity("a/b", json!({"Timestamp": "soon"}))])), "Timestamp: \"soon\""),
+        (with(json!([entity("a/b", json!({"Timestamp": "9999-12-31T23:59:59Z"}))])), "year 9999"),
+        (with(json!([entity("a/b", json!({"Ticks": 1_i64 << 60}))])), "add \"Ticks@odata.type\""),
+        (
+            with(json!([entity("a/b", json!({"n": "5", "N@odata.type": "Edm.Int64"}))])),
+            "no property N",
+        ),
     ] {
         let problem =
             rig.steer("PUT", "/state").json(&json!({"tables": tables})).send().expect(400).json();

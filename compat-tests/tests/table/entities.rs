@@ -159,6 +159,7 @@ fn an_etag_fits_only_the_write_that_made_it() {
     with("DELETE", &first).expect(204);
     for verb in ["PUT", "PATCH", "DELETE"] {
         with(verb, "*").expect_error(404, "ResourceNotFound");
+        with(verb, "").expect_error(400, "InvalidInput");
     }
     let second = insert();
     for verb in ["PUT", "PATCH", "DELETE"] {

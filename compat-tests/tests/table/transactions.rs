@@ -24,13 +24,13 @@ fn a_failure_undoes_every_kind_of_write_before_it() {
         operation("MERGE", &at("a/merged"), "If-Match: *\r\n\r\n{\"N\":2}"),
         operation("DELETE", &at("a/deleted"), "If-Match: *"),
     ];
-    let stale = "If-Match: W/\"datetime'2020-01-01T00%3A00%3A00Z'\"";
+    let outdated = "If-Match: W/\"datetime'2020-01-01T00%3A00%3A00Z'\"";
     for (last, outcome) in [
         (
             operation("POST", "/jobs", "\r\n{\"PartitionKey\":\"a\",\"RowKey\":\"there\"}"),
             "409 EntityAlreadyExists 4:",
         ),
-        (operation("DELETE", &at("a/there"), stale), "412 UpdateConditionNotSatisfied 4:"),
+        (operation("DELETE", &at("a/there"), outdated), "412 UpdateConditionNotSatisfied 4:"),
         (operation("DELETE", &at("a/gone"), "If-Match: *"), "404 ResourceNotFound 4:"),
         (upsert("a/bad", &json!({"a-b": 1})), "400 PropertyNameInvalid 4:"),
         (empty("a/new"), "400 InvalidDuplicateRow 4:"),
@@ -81,6 +81,9 @@ fn bodies_are_read_as_loosely_as_clients_write_them_but_never_cut_short() {
     {
         send(cut.to_owned()).expect_error(400, "InvalidInput");
     }
+    let headless = change_set(&[empty("a/1"), operation("DELETE", &at("a/2"), "If-Match: *")]);
+    let refused = send(headless.replace("\r\nDELETE", "DELETE") + "--all--");
+    assert!(refused.body.contains("a blank line before its request"), "{refused:?}");
     assert_eq!(rig.all(), [""; 0]);
     for body in [
         whole.replace("\r\n", "\n"),

@@ -88,6 +88,14 @@ impl Commons {
         }
     }
 
+    /// For whatever shows the state: a kill must not take back a change that was seen, although the
+    /// request that made it still waits for its round to end.
+    pub(crate) fn write_gathered(&self) {
+        if let Some(journal) = &self.journal {
+            journal.write_gathered();
+        }
+    }
+
     /// A number to stand for something in records.
     pub(crate) fn new_id(&self) -> u64 {
         self.next_id.fetch_add(1, Relaxed)

@@ -114,6 +114,10 @@ impl Exec {
                     && self.command[0].to_string_lossy().parse::<u64>().is_ok()
                 {
                     note("linarite: a seed goes after an equals sign, as in --chaos=7");
+                } else if self.command.get(1).is_some_and(|word| word == "--") {
+                    note(
+                        "linarite: it was taken for the command, as the flag before it has no value",
+                    );
                 }
                 // The statuses that a shell gives.
                 return Ok(ExitCode::from(if error.kind() == io::ErrorKind::NotFound {

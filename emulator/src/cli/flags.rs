@@ -67,7 +67,7 @@ pub(super) struct ServerFlags {
     /// Add the account in this connection string, instead of the development account
     #[arg(long, value_name = "STRING", env = "LINARITE_CONNECTION_STRING", hide_env_values = true)]
     connection_string: Vec<String>,
-    /// Refuse requests dated 15 minutes off, and keep a deleted queue's name for 40 s, as Azure does
+    /// Refuse requests dated 15 minutes off, and keep the name of a deleted queue, container or table for a while, as Azure does
     #[arg(long, env = "LINARITE_STRICT", value_parser = FalseyValueParser::new())]
     strict: bool,
     /// Print no access log

@@ -22,8 +22,8 @@ pub(super) struct IdentityFlags {
     /// Issue tokens as the platform does, and serve storage over HTTPS
     #[arg(long, env = "LINARITE_IDENTITY", value_parser = FalseyValueParser::new(), help_heading = HEADING)]
     identity: bool,
-    /// Give the identity only this data role, perhaps on one queue or container; repeat it, or
-    /// separate roles with commas. It implies --identity
+    /// Give the identity only this data role, perhaps on one queue, container or table; repeat it,
+    /// or separate roles with commas. It implies --identity
     #[arg(long = "role", value_name = "ROLE[:NAME]", env = "LINARITE_ROLES", value_delimiter = ',', help_heading = HEADING)]
     roles: Vec<Assignment>,
     /// Port of the token endpoint; 0 picks a free one [default: 10003, and 0 for exec]

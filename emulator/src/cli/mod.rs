@@ -21,7 +21,7 @@ use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 use self::program::Program;
 use crate::client::sink::STDERR;
 
-/// An Azure Queue Storage emulator, with Blob for queue apps. Without a command, it starts the server.
+/// An Azure Queue Storage emulator, with Blob and Table for queue apps. Without a command, it starts the server.
 #[derive(Parser)]
 #[command(
     name = "linarite",

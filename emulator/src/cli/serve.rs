@@ -139,10 +139,10 @@ fn greeting(
     let (addresses, origins) = (&server.addresses, server.addresses.origins());
     let url = |service| addresses.url_of(addresses.of(service));
     let (serves_queues, version) = (config.queue.duty == Duty::Serve, env!("CARGO_PKG_VERSION"));
-    let served = || config.served().map(|(service, _)| service);
-    let first = served().next().map(url).unwrap_or_default();
+    let offered = || config.served().map(|(service, _)| service);
+    let first = offered().next().map(url).unwrap_or_default();
     let mut lines = vec![format!("Linarite {version} is listening on {first}")];
-    let others = served().filter(|&service| service != ServiceKind::Queue);
+    let others = offered().filter(|&service| service != ServiceKind::Queue);
     lines.extend(others.map(|service| format!("{service:?}: {}", url(service))));
     for account in &config.accounts {
         lines.push(format!("Connection string: {}", account.public_connection_string(&origins)));

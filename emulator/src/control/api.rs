@@ -84,6 +84,7 @@ impl Control {
             );
             problem.into_response()
         });
+        self.engine.commons.write_gathered();
         response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
         response
             .headers_mut()

@@ -28,6 +28,7 @@ pub(super) fn stream(account: &Account, stopping: CancellationToken) -> Answer {
             format!("the account has {MAX_SUBSCRIBERS} subscribers already, which is the limit");
         Problem::new(StatusCode::TOO_MANY_REQUESTS, why)
     })?;
+    let commons = account.commons.clone();
     let events = stream::unfold(receiver, async |mut receiver| {
         let chunk = match timeout(HEARTBEAT, receiver.recv()).await {
             Ok(Ok(event)) => server_sent(&event.kind, &event.json),
@@ -40,7 +41,7 @@ pub(super) fn stream(account: &Account, stopping: CancellationToken) -> Answer {
         Some((chunk, receiver))
     });
     let chunks = stream::iter([b": subscribed\n\n".to_vec()])
-        .chain(events)
+        .chain(events.inspect(move |_| commons.write_gathered()))
         .take_until(stopping.cancelled_owned());
     Ok(reply::content("text/event-stream", body::streamed(chunks.map(Ok))))
 }

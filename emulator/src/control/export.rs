@@ -44,6 +44,7 @@ enum Halt {
 
 pub(super) fn stream(holdings: Arc<Holdings>) -> Response<Body> {
     let (sender, mut receiver) = mpsc::channel(1);
+    let commons = holdings.account.commons.clone();
     tokio::spawn(async move {
         let mut export = Export { out: Vec::new(), sender };
         let problem = match export.account(&holdings).await {
@@ -61,7 +62,10 @@ pub(super) fn stream(holdings: Arc<Holdings>) -> Response<Body> {
         }
     });
     let chunks = stream::poll_fn(move |context| receiver.poll_recv(context));
-    reply::content(reply::JSON, body::streamed(chunks))
+    reply::content(
+        reply::JSON,
+        body::streamed(chunks.inspect_ok(move |_| commons.write_gathered())),
+    )
 }
 
 impl Export {

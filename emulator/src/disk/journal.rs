@@ -136,7 +136,7 @@ impl Journal {
         Ok(journal)
     }
 
-    /// Hands the records to the operating system in one write, or leaves the file as it was.
+    /// Hands the records to the operating system at once, or none of them.
     pub(crate) fn append<'a>(
         &self,
         records: impl IntoIterator<Item = Record<'a>>,

@@ -6,11 +6,11 @@ use std::{collections::BTreeMap, path::Path};
 use base64::prelude::*;
 use itertools::Itertools;
 use serde::Deserialize;
-use serde_json::Value as JsonValue;
+use serde_json::{Value as JsonValue, value::RawValue};
 
 use super::{
     model::{Condition, Key, TableName, Value},
-    odata::{Members, parse_condition},
+    odata::{Members, parse_condition, without_half_pairs},
     seed::{SeedEntity, SeedTable},
 };
 use crate::{
@@ -71,7 +71,7 @@ pub(crate) fn read(
     }
     for TableRow { account, table, table_acl } in database.rows("$TABLES_COLLECTION$")? {
         let mut leave_out = |within: &str, why| {
-            left_out.push(format!("{:?}: {why}", format!("{account}/{table}{within}")))
+            left_out.push(format!("{:?}: {why}", format!("{account}/{table}{within}")));
         };
         let tables = &mut accounts.entry(account.clone()).or_default().tables;
         let name = match table.parse::<TableName>() {
@@ -89,7 +89,11 @@ pub(crate) fn read(
             .find(|name| *name == wanted)
             .or(collections().find(|name| name.eq_ignore_ascii_case(&wanted)));
         let mut entities = Vec::new();
-        for row in collection.map_or(Ok(Vec::new()), |name| database.rows::<EntityRow>(name))? {
+        for json in
+            collection.map_or(Ok(Vec::new()), |name| database.rows::<Box<RawValue>>(name))?
+        {
+            let row: EntityRow = serde_json::from_str(&without_half_pairs(json.get()))
+                .map_err(|error| database.refuse(&format!("an entity of {table}: {error}")))?;
             let within = format!("/{:.200}/{:.200}", row.partition, row.row);
             entities.extend(entity(row).map_err(|error| leave_out(&within, error.why.into())));
         }

@@ -20,6 +20,8 @@ use crate::{
 
 /// One record publishes them together with the queues and containers, and must fit in a frame.
 const MAX_TABLES: usize = 500_000;
+/// The start of 9999. Each write needs a later timestamp, or its `ETag` would stay the same.
+const LAST_YEAR_TICKS: i64 = 2_533_707_648_000_000_000;
 
 #[derive(Clone, Debug)]
 pub(crate) struct SeedTable {
@@ -135,12 +137,17 @@ impl<'de> DeserializeSeed<'de> for EntityWithin<'_> {
 
     fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<SeedEntity, D::Error> {
         let refuse = |error: crate::azure::Error| de::Error::custom(error.why);
-        let mut sent = Members::deserialize(json)?.read().map_err(refuse)?;
+        let members = Members::deserialize(json)?;
+        members.check_for_slips().map_err(de::Error::custom)?;
+        let mut sent = members.read().map_err(refuse)?;
         let (key, properties) = (sent.take_key().map_err(refuse)?, sent.properties);
         if sent.is_unchecked { properties.check_size(&key) } else { properties.check(&key) }
             .map_err(refuse)?;
         let timestamp = sent.timestamp.map(Timestamp::deserialize).transpose();
         let timestamp = timestamp.map_err(|why| de::Error::custom(format!("Timestamp: {why}")))?;
+        if timestamp.is_some_and(|time| time.ticks() >= LAST_YEAR_TICKS) {
+            return Err(de::Error::custom("Timestamp: it must be before the year 9999"));
+        }
         self.0.take(properties.footprint(&key)).map_err(de::Error::custom)?;
         Ok(SeedEntity { key, timestamp, properties })
     }

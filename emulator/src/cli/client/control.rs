@@ -65,7 +65,7 @@ pub(in crate::cli) struct Fault {
 #[derive(Subcommand)]
 enum FaultAction {
     /// Add a rule
-    Add(Rule),
+    Add(Box<Rule>),
     /// List the rules, and how often each has fired
     List,
     /// Remove one rule, or all

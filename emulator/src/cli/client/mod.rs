@@ -68,9 +68,9 @@ pub(super) enum Command {
     Fault(control::Fault),
     /// Put the account back to its seed, with real time and no faults
     Reset(control::Reset),
-    /// Save the account's queues, messages, containers and blobs as JSON
+    /// Save the account's queues, containers and tables, with what they hold, as JSON
     Export(control::Export),
-    /// Replace the account's queues and containers with those of an export or a seed file
+    /// Replace all the account's queues, containers and tables with those of an export or a seed file
     Import(control::Import),
     /// Print what happens to messages, as it happens
     Watch(control::Watch),

@@ -86,7 +86,7 @@ impl Findings {
 
 #[derive(Args)]
 pub(in crate::cli) struct Requests {
-    /// Show only requests to this queue or container [default: all]
+    /// Show only requests to this queue, container or table [default: all]
     name: Option<String>,
     /// Show only the latest this many [default: all that are kept, up to 1000]
     #[arg(short = 'n', long, value_name = "N")]

@@ -29,7 +29,7 @@ pub(crate) struct Properties(Arc<[Property]>);
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Entity {
-    /// Also its ETag.
+    /// Also its `ETag`.
     pub(crate) timestamp: Timestamp,
     pub(crate) properties: Properties,
 }

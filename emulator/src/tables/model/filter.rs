@@ -101,6 +101,7 @@ struct Span {
 
 /// One that holds this key of every match.
 fn span(node: &Node, key: &Subject) -> Span {
+    #[expect(clippy::borrowed_box, reason = "`max_by` asks for it")]
     let order = |left: &Box<str>, right: &Box<str>| compare_texts(left, right);
     let of_each = |nodes: &[Node]| -> (Vec<_>, Vec<_>) {
         nodes.iter().map(|node| span(node, key)).map(|Span { start, end }| (start, end)).unzip()

@@ -74,7 +74,7 @@ fn comparison(random: &mut Rng) -> (String, Test) {
     } else {
         format!("{name} {word} {literal}")
     };
-    let test = move |row: &Row| {
+    let holds = move |row: &Row| {
         row.iter().filter(|property| property.0 == name).any(|(_, value)| {
             orders.contains(
                 &if is_swapped { plain.partial_cmp(value) } else { value.partial_cmp(&plain) }
@@ -82,7 +82,7 @@ fn comparison(random: &mut Rng) -> (String, Test) {
             )
         })
     };
-    (text, Box::new(test))
+    (text, Box::new(holds))
 }
 
 /// Terms joined by `and` and `or`, with brackets only where they are needed.
@@ -90,12 +90,12 @@ fn filter(random: &mut Rng, depth: u8) -> (String, Test) {
     let term = |random: &mut Rng| -> (String, Test) {
         match random.u8(..12) {
             0..2 if depth > 0 => {
-                let (text, test) = filter(random, depth - 1);
-                (format!("not({text})"), Box::new(move |row| !test(row)))
+                let (text, holds) = filter(random, depth - 1);
+                (format!("not({text})"), Box::new(move |row| !holds(row)))
             }
             2..5 if depth > 0 => {
-                let (text, test) = filter(random, depth - 1);
-                (format!("( {text})"), test)
+                let (text, holds) = filter(random, depth - 1);
+                (format!("( {text})"), holds)
             }
             5 => {
                 let truth = random.bool();
@@ -161,7 +161,7 @@ fn the_pages_of_any_filter_hold_what_a_plain_reading_finds() {
         let random = &mut Rng::with_seed(seed);
         let (table, rows) = table(random);
         for _ in 0..100 {
-            let ((text, test), size) = (filter(random, 2), random.usize(1..20));
+            let ((text, holds), size) = (filter(random, 2), random.usize(1..20));
             let parsed =
                 Filter::parse(&text).unwrap_or_else(|error| panic!("{text}: {}", error.why));
             let (mut pages, mut next) = (Vec::new(), Some(Key::default()));
@@ -171,7 +171,7 @@ fn the_pages_of_any_filter_hold_what_a_plain_reading_finds() {
                 next = page.next.cloned();
             }
             let expected =
-                rows.iter().filter(|(_, row)| test(row)).map(|(key, _)| key).collect_vec();
+                rows.iter().filter(|(_, row)| holds(row)).map(|(key, _)| key).collect_vec();
             assert_eq!(
                 (pages.concat(), pages.len()),
                 (expected.clone(), expected.len().div_ceil(size).max(1)),

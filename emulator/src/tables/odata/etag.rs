@@ -1,4 +1,4 @@
-//! An entity's ETag, which is its timestamp. SDKs make each from the other.
+//! An entity's `ETag`, which is its timestamp. SDKs make each from the other.
 
 use crate::{
     azure::{Code, Error, Timestamp},

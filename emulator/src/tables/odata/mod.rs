@@ -6,6 +6,6 @@ mod write;
 
 pub(crate) use self::{
     etag::{etag, parse_condition},
-    read::{Members, Sent},
+    read::{Members, Sent, without_half_pairs},
     write::{Annotated, Json},
 };

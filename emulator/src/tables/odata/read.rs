@@ -1,6 +1,6 @@
 //! From a JSON object to an entity.
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
 use base64::prelude::*;
 use itertools::Itertools;
@@ -60,10 +60,33 @@ pub(crate) struct Sent {
 impl Members {
     pub(crate) fn of_body(body: &[u8]) -> Result<Self, Error> {
         let json = body.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(body);
-        let refuse = |error| {
-            Error::explained(Code::InvalidInput, format!("the body is no JSON object: {error}"))
-        };
-        serde_json::from_slice(json).map_err(refuse)
+        serde_json::from_slice(json).map_err(|error| {
+            let why = match without_half_pairs(&String::from_utf8_lossy(json)) {
+                Cow::Owned(_) => {
+                    "a string holds half of a surrogate pair, such as a cut emoji".into()
+                }
+                Cow::Borrowed(_) => format!("the body is no JSON object: {error}"),
+            };
+            Error::explained(Code::InvalidInput, why)
+        })
+    }
+
+    /// Refuses what Azure would take in silence, and a file's author cannot have meant.
+    pub(crate) fn check_for_slips(&self) -> Result<(), String> {
+        let has = |wanted: &str| self.0.iter().any(|(name, _)| name == wanted);
+        for (name, json) in &self.0 {
+            if let Some(noted) = name.strip_suffix(TYPE_SUFFIX).filter(|noted| !has(noted)) {
+                return Err(format!("{name:.300} is given, but no property {noted:.255}"));
+            }
+            let is_long =
+                json.as_i64().map_or(json.is_u64(), |whole| i32::try_from(whole).is_err());
+            if is_long && !has(&format!("{name}{TYPE_SUFFIX}")) {
+                return Err(format!(
+                    "{json} is no Int32; add \"{name:.255}{TYPE_SUFFIX}\": \"Edm.Int64\", or \"Edm.Double\""
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// `unfit` gets a value that is not of its type, and may make something of it.
@@ -186,4 +209,21 @@ fn spelt(text: &str, kind: &str) -> Option<Value> {
         "Guid" => Value::Guid(Uuid::try_parse(text).ok()?),
         _ => return None,
     })
+}
+
+/// JSON with U+FFFD for each escape that is half of a surrogate pair, which no string can hold.
+pub(crate) fn without_half_pairs(json: &str) -> Cow<'_, str> {
+    let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let (mut mended, mut from) = (Cow::Borrowed(json), 0);
+    while let Some(found) = json.as_bytes().get(from..).and_then(|rest| memchr::memchr(b'\\', rest))
+    {
+        let at = from + found;
+        from = at + 2;
+        match (unit(at), unit(at + 6)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => from += 6,
+            (Some(0xD800..=0xDFFF), _) => mended.to_mut().replace_range(from..from + 4, "FFFD"),
+            _ => {}
+        }
+    }
+    mended
 }

@@ -100,9 +100,9 @@ impl Answer {
     pub(super) fn write_into(&self, out: &mut Vec<u8>, content_id: Option<&str>) {
         write!(out, "HTTP/1.1 {}\r\n", self.status).expect("writing to memory cannot fail");
         let mut add = |name: &str, value: &str| {
-            [name, ": ", value, "\r\n"]
-                .iter()
-                .for_each(|piece| out.extend_from_slice(piece.as_bytes()))
+            for piece in [name, ": ", value, "\r\n"] {
+                out.extend_from_slice(piece.as_bytes());
+            }
         };
         content_id.inspect(|id| add("Content-ID", id));
         self.headers(true, add);

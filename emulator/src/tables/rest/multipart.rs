@@ -104,7 +104,12 @@ impl<'a> Iterator for Parts<'a> {
 
 fn section(part: &str) -> Result<Option<Section<'_>>, Error> {
     let mut rest = part.trim_ascii_start();
+    let whole = rest;
     let content_type = take_headers(&mut rest).content_type;
+    // Or the part would seem empty, and the others would be done without it.
+    if whole[..whole.len() - rest.len()].contains(" HTTP/1.") {
+        return Err(malformed("a part lacks its own headers and a blank line before its request"));
+    }
     rest = rest.trim_ascii();
     if rest.is_empty() {
         return Ok(None);

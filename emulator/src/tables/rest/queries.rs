@@ -22,7 +22,7 @@ use crate::{
 const MAX_PAGE_ROWS: usize = 1000;
 const MAX_PAGE_BYTES: usize = 16 << 20;
 const MAX_SELECTED: usize = 255;
-/// Options of OData that Azure does not have.
+/// Options of `OData` that Azure does not have.
 const NOT_IN_AZURE: [&str; 5] = ["$orderby", "$skip", "$expand", "$inlinecount", "$count"];
 
 const NEXT_TABLE: HeaderName = HeaderName::from_static("x-ms-continuation-nexttablename");

@@ -81,7 +81,7 @@ impl<'a> Wishes<'a> {
                 .into_iter()
                 .find(|known| value.eq_ignore_ascii_case(known));
         } else if is("if-match") {
-            self.if_match = Some(value).filter(|etag| !etag.is_empty());
+            self.if_match = Some(value);
         } else if is("if-none-match") {
             self.has_if_none_match = true;
         } else if is("x-http-method") {

@@ -50,7 +50,9 @@ impl TablesImage {
             self.roster.stage_if_unknown(id, Table::default);
         }
         if let Some(table) = self.roster.get_mut(id) {
-            changes.into_iter().for_each(|(key, change)| table.apply(key, change));
+            for (key, change) in changes {
+                table.apply(key, change);
+            }
         }
         Some(())
     }

@@ -34,7 +34,7 @@ impl Traffic {
             (text.parse().unwrap(), self.ledger.state()[account].3.clone());
         match (tables.get_mut(text), self.random.u8(..20)) {
             (None, _) => {
-                store.create(&name).map(|()| _ = tables.insert(text.into(), Default::default()))?
+                store.create(&name).map(|()| _ = tables.insert(text.into(), Default::default()))?;
             }
             (_, 0) => store.delete(&name).map(|()| _ = tables.remove(text))?,
             (Some((policies, _)), 1) => {
