@@ -1,6 +1,7 @@
 """Entities in and out, and what a table's size and a scan of it do to other requests."""
 
 import socket
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from statistics import median
 
 from comparison import ROUNDS, once
 from rows import Row
-from servers import AZURITE_ALL, LINARITE, Load, Program, Server, running
+from servers import AZURITE_ALL, LINARITE, START_SECONDS, Load, Program, Server, running
 
 # Each partition has a hundred entities.
 SMALL, LARGE = 10, 1000
@@ -17,11 +18,20 @@ SMALL, LARGE = 10, 1000
 AZURITE_SHARE = 20
 
 
+def is_open(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 @contextmanager
 def with_tables(program: Program) -> Iterator[tuple[Server, Callable[..., Load]]]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with running(program, "--tablePort", str(port), "--blobPort", "0") as server:
+        # Azurite opens this port last.
+        deadline = time.monotonic() + START_SECONDS
+        while not is_open(port) and time.monotonic() < deadline:
+            time.sleep(0.05)
         yield server, partial(server.load, port=port, seconds=120)
 
 

@@ -86,9 +86,9 @@ fn each_write_needs_its_letters_alone_and_within_a_transaction() {
                     format!("{scope} sp={letters}"),
                     needed.chars().all(|letter| letters.contains(letter)),
                 );
-                let alone =
-                    holding(&rig, &fields, verb, path).header("If-Match", condition).body(&*body);
-                let inner = operation(verb, path, &format!("If-Match: {condition}\r\n\r\n{body}"));
+                let name = if condition.is_empty() { "X-Other" } else { "If-Match" };
+                let alone = holding(&rig, &fields, verb, path).header(name, condition).body(&*body);
+                let inner = operation(verb, path, &format!("{name}: {condition}\r\n\r\n{body}"));
                 let within = with_transaction(holding(&rig, &fields, "POST", "/$batch"), &[inner]);
                 for response in [alone.send(), within.send()] {
                     assert_eq!(

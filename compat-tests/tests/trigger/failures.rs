@@ -162,7 +162,10 @@ fn a_trigger_rides_out_a_restart_of_the_server() {
     trigger.wait_for("trying again after: ");
 
     scene.server = start();
-    wait_until("the delete", || (scene.client.count("orders") == 0).then_some(()));
+    // An empty queue would not show that the delete's answer has arrived.
+    let has_polled = || scene.get("requests").to_string().contains("GetMessages");
+    wait_until("the poll after the delete", || has_polled().then_some(()));
+    assert_eq!(scene.client.count("orders"), 0);
     scene.server.kill();
     trigger.wait_for("still polling after: ");
 

@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    ops::{Add, Sub},
+    ops::{Add, Range, Sub},
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
@@ -77,6 +77,26 @@ impl Timestamp {
         (UNIX_EPOCH + Duration::from_secs(self.seconds().max(0).unsigned_abs())).into()
     }
 
+    /// `2019-05-09T01:20:09.6332214Z`. A page of entities holds thousands, so it avoids `write!`.
+    pub(crate) fn iso(self) -> [u8; 28] {
+        let moment = OffsetDateTime::from_unix_timestamp(self.seconds()).expect("it is in range");
+        let ((year, month, day), (hour, minute, second)) =
+            (moment.to_calendar_date(), moment.to_hms());
+        let mut text = *b"0000-00-00T00:00:00.0000000Z";
+        let mut put = |places: Range<usize>, mut number: i64| {
+            for digit in text[places].iter_mut().rev() {
+                *digit += (number % 10).to_le_bytes()[0];
+                number /= 10;
+            }
+        };
+        put(0..4, year.into());
+        for (at, number) in [(5, month.into()), (8, day), (11, hour), (14, minute), (17, second)] {
+            put(at..at + 2, number.into());
+        }
+        put(20..27, self.0.rem_euclid(TICKS_PER_SECOND));
+        text
+    }
+
     /// `2019-05-09T01:20:09Z`, rounded down.
     pub(crate) fn iso_seconds(self) -> String {
         let mut text = self.to_string();
@@ -85,13 +105,9 @@ impl Timestamp {
     }
 }
 
-/// `2019-05-09T01:20:09.6332214Z`
 impl fmt::Display for Timestamp {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let moment = OffsetDateTime::from_unix_timestamp(self.seconds()).or(Err(fmt::Error))?;
-        let (hour, minute, second) = moment.to_hms();
-        let fraction = self.0.rem_euclid(TICKS_PER_SECOND);
-        write!(out, "{}T{hour:02}:{minute:02}:{second:02}.{fraction:07}Z", moment.date())
+        out.write_str(str::from_utf8(&self.iso()).or(Err(fmt::Error))?)
     }
 }
 

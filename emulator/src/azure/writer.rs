@@ -65,12 +65,8 @@ impl Writer {
 
     /// An element that quotes a request, which may hold characters that XML forbids.
     pub(crate) fn foreign_text(&mut self, name: &str, text: &str) {
-        self.text(name, &Self::allowed(text));
-    }
-
-    /// The text with a mark in place of each character that XML forbids.
-    pub(crate) fn allowed(text: &str) -> String {
-        text.replace(|c: char| forbidden_char(c.encode_utf8(&mut [0; 4])).is_some(), "\u{FFFD}")
+        let forbidden = |c: char| forbidden_char(c.encode_utf8(&mut [0; 4])).is_some();
+        self.text(name, &text.replace(forbidden, "\u{FFFD}"));
     }
 
     /// An element with a number, time or flag, which needs no escaping.

@@ -5,16 +5,30 @@ use crate::{
     tables::model::Condition,
 };
 
-/// Without zeros at the end, or a bare point.
-pub(super) fn time_text(time: Timestamp) -> String {
-    let mut text = time.to_string();
-    text.truncate(text.trim_end_matches(['Z', '0']).trim_end_matches('.').len());
-    text.push('Z');
-    text
+/// With this for each colon, and without zeros at the end or a bare point.
+pub(super) fn write_time(out: &mut Vec<u8>, time: Timestamp, colon: &[u8]) {
+    let text = time.iso();
+    let last = text.iter().rposition(|byte| !b"Z0".contains(byte)).unwrap_or_default();
+    let end = last + usize::from(text[last] != b'.');
+    for piece in [&text[..13], colon, &text[14..16], colon, &text[17..end], b"Z"] {
+        out.extend_from_slice(piece);
+    }
+}
+
+/// With this for each double quote.
+pub(super) fn write_etag(out: &mut Vec<u8>, timestamp: Timestamp, quote: &[u8]) {
+    for piece in [b"W/", quote, b"datetime'"] {
+        out.extend_from_slice(piece);
+    }
+    write_time(out, timestamp, b"%3A");
+    out.push(b'\'');
+    out.extend_from_slice(quote);
 }
 
 pub(crate) fn etag(timestamp: Timestamp) -> String {
-    ["W/\"datetime'", &time_text(timestamp).replace(':', "%3A"), "'\""].concat()
+    let mut text = Vec::with_capacity(48);
+    write_etag(&mut text, timestamp, b"\"");
+    String::from_utf8(text).expect("it is ASCII")
 }
 
 pub(crate) fn parse_condition(etag: &str) -> Result<Condition, Error> {

@@ -5,10 +5,13 @@ use std::{fmt::Display, io::Write};
 use base64::prelude::*;
 
 use super::{
-    etag::time_text,
+    etag::{write_etag, write_time},
     read::{TYPE_SUFFIX, UNCHECKED},
 };
-use crate::tables::model::{Entity, Key, Value};
+use crate::{
+    azure::Timestamp,
+    tables::model::{Entity, Key, Value},
+};
 
 /// Which values have their type beside them.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,21 +54,18 @@ impl Json {
     /// One string, made of these pieces.
     fn string(&mut self, pieces: &[&str]) {
         self.0.push(b'"');
-        for mut rest in pieces.iter().copied() {
-            while let Some(at) = rest
-                .bytes()
-                .position(|byte| !matches!(byte, b' '..=b'~') || matches!(byte, b'"' | b'\\'))
-            {
-                let mut after = rest[at..].chars();
-                self.raw(&rest[..at]);
-                after.next().into_iter().for_each(|c| self.escape(c));
-                rest = after.as_str();
+        for piece in pieces {
+            // With no early exit, this looks at many bytes at once.
+            if piece.bytes().fold(true, |all, byte| all & is_plain(byte)) {
+                self.raw(piece);
+            } else {
+                piece.chars().for_each(|c| self.escape(c));
             }
-            self.raw(rest);
         }
         self.0.push(b'"');
     }
 
+    #[inline(never)]
     fn escape(&mut self, c: char) {
         match c {
             '"' => self.raw("\\\""),
@@ -73,6 +73,7 @@ impl Json {
             '\n' => self.raw("\\n"),
             '\r' => self.raw("\\r"),
             '\t' => self.raw("\\t"),
+            ' '..='~' => self.0.push(c as u8),
             _ => c
                 .encode_utf16(&mut [0; 2])
                 .iter()
@@ -93,6 +94,13 @@ impl Json {
         self.string(pieces);
     }
 
+    pub(crate) fn etag(&mut self, timestamp: Timestamp) {
+        self.separate();
+        self.raw(r#""odata.etag":""#);
+        write_etag(&mut self.0, timestamp, br#"\""#);
+        self.raw("\"");
+    }
+
     fn annotate(&mut self, name: &str, value: &Value) {
         self.name(&[name, TYPE_SUFFIX]);
         self.string(&[value.edm_type()]);
@@ -111,7 +119,14 @@ impl Json {
             }
             Value::Double(number) => number.to_string().replace("inf", "Infinity"),
             Value::Binary(bytes) => BASE64_STANDARD.encode(bytes),
-            Value::DateTime(time) => time_text(*time),
+            Value::DateTime(time) => {
+                if annotated != Annotated::None {
+                    self.annotate(name, value);
+                }
+                self.bare(name, "\"");
+                write_time(&mut self.0, *time, b":");
+                return self.raw("\"");
+            }
             Value::Int64(number) => number.to_string(),
             Value::Guid(id) => id.to_string(),
         };
@@ -173,6 +188,10 @@ impl Json {
     }
 }
 
+fn is_plain(byte: u8) -> bool {
+    (b' '..=b'~').contains(&byte) && byte != b'"' && byte != b'\\'
+}
+
 /// As .NET writes it: with 15 digits if those give the number back, and else with 17.
 fn double_text(number: f64) -> String {
     let (mut text, mut precision) = (format!("{:.14e}", number.abs()), 15);
@@ -217,6 +236,17 @@ mod tests {
             "-1.7976931348623157E+308",
         ] {
             assert_eq!(double_text(text.parse().unwrap()), text);
+        }
+    }
+
+    #[test]
+    fn a_time_loses_only_the_zeros_of_its_fraction() {
+        for text in
+            ["2030-10-10T10:00:00Z", "1601-01-01T00:00:00.0000001Z", "9999-12-31T23:59:50.1Z"]
+        {
+            let mut written = Vec::new();
+            write_time(&mut written, Timestamp::parse_iso(text).unwrap(), b":");
+            assert_eq!(written, text.as_bytes());
         }
     }
 

@@ -210,7 +210,7 @@ impl<'a> Form<'a> {
             json.text("odata.id", &[&self.endpoint, link]);
         }
         if let Some(timestamp) = timestamp.filter(|_| self.metadata != Metadata::None) {
-            json.text("odata.etag", &[&etag(timestamp)]);
+            json.etag(timestamp);
         }
         link.inspect(|link| json.text("odata.editLink", &[link]));
     }

@@ -47,7 +47,7 @@ pub(super) fn plan(
         }
     };
     if !permitted.contains(&key) {
-        return Err(Error::explained(
+        return Err(Error::new(
             Code::AuthorizationFailure,
             format!("the entity {key} is outside the keys of the SAS"),
         ));

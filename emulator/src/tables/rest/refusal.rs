@@ -64,21 +64,21 @@ pub(super) fn answer(
     Answer { status: code.status(), is_early, preference: wishes.prefer, ..answer }
 }
 
-/// The cause is a last line of the message, since a further member garbles it in Python.
 fn message(Refused { error, request_id, now }: Refused<'_>) -> String {
-    let tells_cause = error.is_explained() && error.code != Code::AuthenticationFailed;
-    let (label, cause) = if tells_cause { ("\nReason:", &*error.why) } else { ("", "") };
-    format!("{}\nRequestId:{request_id}\nTime:{now}{label}{cause}", error.message())
+    format!("{}\nRequestId:{request_id}\nTime:{now}", error.message())
 }
 
+/// The cause is a last line of the message, since a further member garbles it in Python.
 fn json(refused: Refused<'_>, position: Option<usize>) -> Vec<u8> {
     let (error, position) =
         (refused.error, position.map(|index| format!("{index}:")).unwrap_or_default());
+    let tells_cause = error.is_explained() && error.code != Code::AuthenticationFailed;
+    let (label, cause) = if tells_cause { ("\nReason:", &*error.why) } else { ("", "") };
     let mut json = Json::default();
     json.raw(r#"{"odata.error":{"#);
     json.text("code", &[error.code.name()]);
     json.raw(r#","message":{"lang":"en-US""#);
-    json.text("value", &[&position, &message(refused)]);
+    json.text("value", &[&position, &message(refused), label, cause]);
     json.raw("}}}");
     json.finish()
 }
@@ -90,7 +90,7 @@ fn xml(refused: Refused<'_>) -> Vec<u8> {
     );
     xml.text("m:code", refused.error.code.name());
     xml.raw(r#"<m:message xml:lang="en-US">"#);
-    xml.raw(quick_xml::escape::partial_escape(Writer::allowed(&message(refused))).as_bytes());
+    xml.raw(quick_xml::escape::partial_escape(message(refused)).as_bytes());
     xml.raw("</m:message></m:error>");
     xml.finish_bare()
 }
