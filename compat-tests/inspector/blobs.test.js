@@ -72,7 +72,7 @@ inspect("the form offers each operation for the services that have it", async (i
   const offered = new Set();
   await open("controls");
   await click("Add rule");
-  for (const service of ["queue", "blob"]) {
+  for (const service of ["queue", "table", "blob"]) {
     await page.locator("[name=service]").selectOption(service);
     const [, ...operations] = await page.locator("[name=operation] option").allTextContents();
     for (const operation of operations) {
@@ -94,17 +94,17 @@ inspect("the form offers each operation for the services that have it", async (i
 
 inspect("a reset and an import warn that blobs go, and an export keeps them", async (it) => {
   const { page, open, click, confirm, control, blobCall } = it;
-  const warning = page.getByRole("dialog").getByText("containers");
+  const warning = (text) => page.getByRole("dialog").getByText(text).waitFor();
   await control("PUT", "state", { containers: [{ name: "files", blobs: [{ name: "a.txt" }] }] });
   await open("controls");
   const saved = await it.download("Export", `${it.account}.json`);
   await click("Reset");
-  await warning.waitFor();
+  await warning("containers, blobs");
   await confirm("Reset account");
   equal(await blobCall("GET", "files/a.txt"), 404);
 
   await it.pick("Import", await it.file("saved.json", saved));
-  await warning.waitFor();
+  await warning("1 container with 1 blob: files");
   await confirm("Replace data");
   equal(await blobCall("GET", "files/a.txt"), 200);
 });

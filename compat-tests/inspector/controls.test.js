@@ -167,7 +167,7 @@ inspect("an import says what comes and what goes", async (it) => {
   ];
   await open("controls");
   await pick("Import", await file("empty.json", "{}"));
-  await shows(comes, ["Nothing: the file holds no queue or container"]);
+  await shows(comes, ["Nothing: the file holds no queue, container or table"]);
   await shows(goes, held);
   await confirm("Cancel");
   deepEqual(await peek(orders), ["a", "b"]);
